@@ -1,0 +1,31 @@
+"""Predict the stars that a person will give, and recommend from that."""
+
+import importlib
+from typing import Any
+
+# Names load on first use, which keeps `starcast --help` quick.
+_MODULES = {
+    "ALS": "models.als",
+    "Auto": "models.auto",
+    "Bayes": "models.bayes",
+    "Dataset": "data.dataset",
+    "InputError": "errors",
+    "Means": "models.means",
+    "Model": "models.base",
+    "Predictor": "predictor",
+    "fit": "fitting",
+    "read": "readers",
+    "read_pairs": "readers",
+    "setting": "models.base",
+}
+__all__ = sorted(_MODULES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'starcast' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"starcast.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

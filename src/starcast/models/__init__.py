@@ -1,0 +1,34 @@
+"""The models, by name. A module is imported only when one of its models is asked for."""
+
+import importlib
+from typing import TYPE_CHECKING
+
+from starcast.errors import InputError, nearest
+
+if TYPE_CHECKING:
+    from starcast.models.base import Model
+
+MODULES = {
+    "auto": "auto",
+    "bayes": "bayes",
+    "means": "means",
+    "als": "als",
+}
+
+
+def model_class(name: str) -> "type[Model]":
+    from starcast.models.base import DEFINED
+
+    if name in MODULES:
+        importlib.import_module(f"starcast.models.{MODULES[name]}")
+    if name not in DEFINED:
+        raise InputError(
+            f"There is no model called {name!r}.{nearest(name, MODULES)} `starcast models` lists "
+            "them all; a model of your own must be defined or imported first."
+        )
+    return DEFINED[name]
+
+
+def as_model(model: "Model | str") -> "Model":
+    """A model given by its name has its default settings."""
+    return model_class(model)() if isinstance(model, str) else model

@@ -1,0 +1,102 @@
+"""Published averages, which contain the very ratings being predicted.
+
+A published mean and count are split once into the ratings at hand and the rest, given
+"elsewhere". The rest does not change when ratings are hidden, so it is safe to learn from.
+`moments` is always the count, total and total of squares of each entity's ratings at hand.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from starcast.arrays import Floats
+from starcast.data.pairs import Attributes
+from starcast.data.roles import PUBLISHED_COUNT, PUBLISHED_MEAN, VOTES_PREFIX
+from starcast.data.scale import Scale
+
+ELSEWHERE_MEAN = "elsewhere_mean"
+ELSEWHERE_COUNT = "elsewhere_count"
+
+
+def rounding_of(values: Floats) -> float:
+    """The most by which these averages can be off, judged by the steps that they come in."""
+    values = values[~np.isnan(values)]
+    for step in (0.5, 0.1, 0.01, 0.001):
+        if np.abs(values / step - np.round(values / step)).max(initial=0) < 1e-3:
+            return step / 2
+    return 5e-5
+
+
+def with_elsewhere(attributes: Attributes, moments: Floats, scale: Scale) -> Attributes:
+    """Add the mean and count of the published ratings that are not at hand."""
+    if not {PUBLISHED_MEAN, PUBLISHED_COUNT} <= attributes.numbers.keys():
+        return attributes
+    mean, count = attributes.numbers[PUBLISHED_MEAN], attributes.numbers[PUBLISHED_COUNT]
+    rest = count - moments[:, 0]
+    total = mean * count - moments[:, 1]
+    # With nothing at hand there is nothing to leak, and no rounding to magnify.
+    slack = np.where(moments[:, 0] > 0, rounding_of(mean[moments[:, 0] > 0]) * count, 0) + 1e-6
+    sound = (rest > 0) & (total >= scale.low * rest - slack) & (total <= scale.high * rest + slack)
+    sound &= slack < rest * scale.width / 8
+    if scale.is_discrete and np.ptp(steps := np.diff(scale.levels)) < 1e-5:
+        # A total that is no whole number of stars comes from an average of other ratings than
+        # the count says, and subtracting those at hand would leave their mirror image.
+        whole = scale.low * rest + np.round((total - scale.low * rest) / steps[0]) * steps[0]
+        sound &= (np.abs(whole - total) <= slack) | (moments[:, 0] == 0)
+        total = np.where((slack < steps[0] / 2) & (moments[:, 0] > 0), whole, total)
+    elsewhere = {
+        ELSEWHERE_MEAN: np.where(sound, scale.clip(total / np.maximum(rest, 1)), np.nan),
+        ELSEWHERE_COUNT: np.where(sound, rest, np.nan),
+    }
+    return replace(attributes, numbers=attributes.numbers | elsewhere)
+
+
+def restated(attributes: Attributes, before: Floats, moments: Floats) -> Attributes:
+    """The attributes as published if the ratings at hand were `moments`, not `before` many."""
+    numbers, counts = dict(attributes.numbers), moments[:, 0]
+    newcomer = (counts == 0) & (before > 0)
+    share = counts / np.maximum(before, 1)
+    if PUBLISHED_COUNT in numbers:
+        # A newcomer arrives with its count, but with nothing that its ratings have shaped.
+        old = numbers[PUBLISHED_COUNT]
+        new = np.where(newcomer | (counts == before), old, np.maximum(old - before, 0) + counts)
+        numbers[PUBLISHED_COUNT] = new
+        share = np.where(old > 0, new / np.maximum(old, 1), share)
+    if ELSEWHERE_MEAN in numbers:
+        rest = np.nan_to_num(numbers[ELSEWHERE_COUNT])
+        total = np.nan_to_num(numbers[ELSEWHERE_MEAN]) * rest + moments[:, 1]
+        stands = (counts == before) | np.isnan(numbers[PUBLISHED_MEAN])
+        mean = total / np.maximum(rest + counts, 1)
+        numbers[PUBLISHED_MEAN] = np.where(stands, numbers[PUBLISHED_MEAN], mean)
+    votes = [name for name in numbers if name.startswith(VOTES_PREFIX)]
+    for name in votes:
+        numbers[name] = np.where(counts == before, numbers[name], np.round(numbers[name] * share))
+    for name in numbers.keys() & {*votes, PUBLISHED_MEAN, ELSEWHERE_MEAN, ELSEWHERE_COUNT}:
+        numbers[name] = np.where(newcomer, np.nan, numbers[name])
+    return replace(attributes, numbers=numbers)
+
+
+def averages_in_disguise(attributes: Attributes, moments: Floats) -> list[str]:
+    """Numeric columns that average the ratings at hand, with no count to take them out by.
+
+    A mean of n ratings strays from any number made without them by at least the spread of
+    single ratings over n. A column that keeps closer than that has seen them.
+    """
+    counts, totals, squares = moments.T
+    means = totals / np.maximum(counts, 1)
+    repeats = counts.sum() - np.count_nonzero(counts)
+    spread = max((squares - totals * means).sum() / max(repeats, 1), 1e-9)
+    found = []
+    for name, values in attributes.numbers.items():
+        rated = (counts > 0) & ~np.isnan(values)
+        if name == PUBLISHED_MEAN and PUBLISHED_COUNT in attributes.numbers:
+            continue
+        if not rated.any() or np.ptp(values[rated]) == 0:
+            continue
+        strays = np.mean((values[rated] - means[rated]) ** 2)
+        expected = np.mean(spread / counts[rated])
+        if strays < 0.8 * expected + 0.05 * spread:  # Most columns are on another scale.
+            rounding = rounding_of(values[rated]) ** 2 / 3
+            if strays - rounding < 0.8 * expected:
+                found.append(name)
+    return found
