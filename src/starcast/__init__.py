@@ -14,6 +14,8 @@ _MODULES = {
     "Model": "models.base",
     "Predictor": "predictor",
     "fit": "fitting",
+    "generate": "generator",
+    "load": "storage",
     "read": "readers",
     "read_pairs": "readers",
     "setting": "models.base",
