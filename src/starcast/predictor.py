@@ -21,6 +21,7 @@ class Predictor:
     state: State
     encoder: Encoder
     history: Shard  # Who rated what, by user.
+    visits: State | None = None  # The visit model, once there is one.
     seed: int = 0
     engine: Engine = field(default_factory=Engine)
 

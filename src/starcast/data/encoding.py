@@ -101,6 +101,7 @@ class Encoder:
     users: Roster
     items: Roster
     scale: Scale
+    first_names: bool = False  # Whether gender is guessed from them.
 
     def pairs(
         self,
@@ -109,6 +110,8 @@ class Encoder:
         items: pl.DataFrame | None = None,
     ) -> Pairs:
         """Encode pairs to predict, given clean tables."""
+        if self.first_names and users is not None:
+            users = gendered(users)
         return Pairs(
             self.users.side(pairs["user"], users, self.scale),
             self.items.side(pairs["item"], items, self.scale),
@@ -118,7 +121,9 @@ class Encoder:
         )
 
 
-def encode(data: Dataset, *, attributes: bool = True) -> tuple[Encoder, Pairs]:
+def encode(
+    data: Dataset, *, attributes: bool = True, first_names: bool = False
+) -> tuple[Encoder, Pairs]:
     """Learn the translation from a data set, and apply it to its ratings."""
     rating = data.ratings["rating"].to_numpy()
     distinct = data.ratings["rating"].unique().head(MOST_LEVELS + 1).to_numpy()
@@ -134,11 +139,17 @@ def encode(data: Dataset, *, attributes: bool = True) -> tuple[Encoder, Pairs]:
         return roster, replace(numbered, attributes=found, newcomers=found.stranger)
 
     (users, user_side), (items, item_side) = (
-        one_side("user", data.users),
+        one_side("user", gendered(data.users) if first_names else data.users),
         one_side("item", data.items),
     )
     train = Pairs(user_side, item_side, scale, rating.astype(np.float32), days(data.ratings))
-    return Encoder(users, items, scale), train
+    return Encoder(users, items, scale, first_names), train
+
+
+def gendered(users: pl.DataFrame) -> pl.DataFrame:
+    from starcast.data.gender import with_gender
+
+    return with_gender(users)
 
 
 def days(table: pl.DataFrame) -> Floats:

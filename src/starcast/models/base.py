@@ -61,6 +61,11 @@ class Model:
         """True asks for a `gender` column to be guessed from names where the data has none."""
         return False
 
+    @property
+    def fits_visits(self) -> bool:
+        """Whether `fit` also prepares for recommending. If not, the first list does."""
+        return False
+
     def fit(self, train: Pairs, engine: Engine, seed: int) -> State:
         """Learn from ratings. The state is plain arrays, numbers and texts, so it saves itself."""
         raise NotImplementedError
