@@ -13,6 +13,7 @@ _MODULES = {
     "Means": "models.means",
     "Model": "models.base",
     "Predictor": "predictor",
+    "evaluate": "evaluation",
     "fit": "fitting",
     "generate": "generator",
     "load": "storage",
