@@ -1,0 +1,148 @@
+"""Writes result tables a frame at a time: to a file by its ending, a pipe or a terminal."""
+
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
+from pathlib import Path
+from typing import IO, Any
+
+import polars as pl
+
+from starcast.errors import InputError, import_extra
+from starcast.files import check_writable, replacing, writing
+
+MOST_XLSX_ROWS = 1_048_575  # A worksheet, less the header.
+MOST_TERMINAL_ROWS = 200
+
+_FORMULA = r"^(\s*[=+\-@\uFF1D\uFF0B\uFF0D\uFF20]|[\t\r\n])"  # Full-width signs count too.
+_PLAIN = r"^[\p{L}\p{N}_.\-]+$"
+_CONTROL = r"[\p{Cc}\u202A-\u202E\u2066-\u2069]"
+
+Frames = Iterable[pl.DataFrame]
+
+
+def check_destination(path: str | Path | None) -> None:
+    """Refuse an output that cannot be written, before its rows are computed."""
+    if path is not None:
+        check_writable(path)
+        if _writer(Path(path)) is _write_xlsx:
+            import_extra("xlsxwriter", "xlsx")
+
+
+def write(frames: pl.DataFrame | Frames, path: str | Path | None = None) -> None:
+    """Write one or more frames with the same columns. With no `path`, they go to stdout."""
+    frames = [frames] if isinstance(frames, pl.DataFrame) else frames
+    if path is not None:
+        check_destination(path)
+        with replacing(path) as draft, draft.open("wb") as file:
+            _writer(Path(path))(frames, file)
+    elif sys.stdout.isatty():
+        _show(frames)
+    else:
+        with writing("the output"):
+            _write_csv(frames, sys.stdout.buffer)
+            sys.stdout.buffer.flush()
+
+
+def _writer(path: Path) -> Callable[[Frames, IO[bytes]], None]:
+    ending = path.suffix.lower()
+    if ending == ".csv" or (path.exists() and not ending):  # Such as /dev/stdout.
+        return _write_csv
+    if ending in (".parquet", ".xlsx"):
+        return _write_parquet if ending == ".parquet" else _write_xlsx
+    raise InputError(f"Cannot tell what to write to {path}. End it in .csv, .parquet or .xlsx.")
+
+
+def _as_text(text: pl.Expr) -> pl.Expr:
+    """A leading apostrophe makes a spreadsheet show a cell instead of running it."""
+    runs = text.str.contains(_FORMULA) & ~text.str.contains(_PLAIN)
+    return pl.when(runs).then("'" + text).otherwise(text).name.keep()
+
+
+def _write_csv(frames: Frames, file: IO[bytes]) -> None:
+    for number, frame in enumerate(frames):
+        safe = frame.with_columns(_as_text(pl.col(pl.String)))
+        if not number:
+            header = pl.Series(frame.columns).to_frame().select(_as_text(pl.first())).transpose()
+            file.write(header.write_csv(include_header=False).encode())
+        for rows in safe.iter_slices(100_000):
+            # Python does the writing, so that a full disk or a closed pipe has its usual error.
+            file.write(rows.write_csv(include_header=False).encode())
+
+
+def _write_parquet(frames: Frames, file: IO[bytes]) -> None:
+    """Polars pulls its input from other threads, so the frames wait on disk, not in memory."""
+    import tempfile
+
+    beside = Path(file.name).parent
+    with tempfile.TemporaryDirectory(prefix=".parts", dir=beside) as folder:
+        parts = []
+        try:
+            for number, frame in enumerate(frames):
+                parts.append(Path(folder, f"{number}.parquet"))
+                frame.write_parquet(parts[-1], compression="lz4", statistics=False)
+            pl.scan_parquet(parts, glob=False, low_memory=True).sink_parquet(file)
+        except pl.exceptions.ComputeError as error:
+            if "os error" not in str(error):
+                raise
+            raise OSError(str(error)) from error
+
+
+def _write_xlsx(frames: Frames, file: IO[bytes]) -> None:
+    import tempfile
+
+    xlsxwriter = import_extra("xlsxwriter", "xlsx")
+    held = list(
+        _at_most(frames, MOST_XLSX_ROWS)
+    )  # Too many rows are refused before any is written.
+    with tempfile.TemporaryDirectory() as scratch:
+        book = xlsxwriter.Workbook(file, {"constant_memory": True, "tmpdir": scratch})
+        sheet = book.add_worksheet()
+        sheet.add_write_handler(str, type(sheet).write_string)  # Never a formula or a link.
+        sheet.freeze_panes(1, 0)
+        sheet.set_column(0, held[0].width - 1, 16)
+        rows = chain([held[0].columns], *(frame.fill_nan(None).iter_rows() for frame in held))
+        for number, row in enumerate(rows):
+            sheet.write_row(number, 0, row)
+        try:
+            book.close()
+        except xlsxwriter.exceptions.FileCreateError as error:
+            raise error.args[0] from None
+
+
+def _at_most(frames: Frames, rows: int) -> Iterator[pl.DataFrame]:
+    total = 0
+    for frame in frames:
+        if (total := total + len(frame)) > rows:
+            raise InputError(f"A worksheet holds {rows:,} rows. Write .csv or .parquet instead.")
+        yield frame
+
+
+def _show(frames: Frames) -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    shown, total = [], 0
+    for frame in frames:
+        shown.append(frame.head(max(MOST_TERMINAL_ROWS - total, 0)))
+        total += len(frame)
+    top = pl.concat(shown).with_columns(pl.col(pl.String).str.replace_all(_CONTROL, " "))
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+    for name, dtype in top.schema.items():
+        table.add_column(
+            Text(name), justify="right" if dtype.is_numeric() else "left", overflow="fold"
+        )
+    for row in top.iter_rows():
+        table.add_row(*(Text(_cell(value)) for value in row))
+    console = Console()
+    console.print(table)
+    if total > len(top):
+        console.print(
+            f"The first {len(top)} of {total:,} rows. Use -o FILE or a pipe for them all."
+        )
+
+
+def _cell(value: Any) -> str:
+    return "" if value is None else f"{value:.2f}" if isinstance(value, float) else str(value)
