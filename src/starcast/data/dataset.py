@@ -1,64 +1,73 @@
 """Validated tables: the ratings to learn from, and the pairs to predict."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from typing import Any
 
 import polars as pl
 
+from starcast.data.cells import as_id
+from starcast.data.cleaning import Scale, checked_scale, clean_pairs, clean_ratings, vote_columns
+from starcast.data.columns import Named, find_columns
+from starcast.data.entities import clean_entities
+from starcast.data.raw import RawTable, as_raw, counted
+from starcast.data.times import DATE_ORDERS
 from starcast.errors import InputError
+from starcast.reporting import notice
 
-NAMES = {
-    "user_id": "user", "business_id": "item", "item_id": "item", "date": "time", "timestamp": "time",
-}  # fmt: skip
-ROLES = {
-    "title": "name", "genres": "categories", "zip": "postcode", "stars": "published_mean",
-    "average_stars": "published_mean", "review_count": "published_count",
-}  # fmt: skip
+__all__ = ["Dataset", "PairTable", "as_id", "entity_table"]
 
-
-def as_id(value: object) -> str:
-    """One Python value as an id: 7, "7" and 7.0 are the same."""
-    return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)
-
-
-def _frame(table: Any) -> pl.DataFrame:
-    frame = table if isinstance(table, pl.DataFrame) else pl.DataFrame(table)
-    frame = frame.rename(NAMES, strict=False)
-    if frame.schema.get("time") == pl.String:
-        seconds = frame["time"].cast(pl.Int64, strict=False)
-        epoch = seconds.null_count() == 0
-        frame = frame.with_columns(seconds if epoch else frame["time"].str.to_datetime())
-    if "time" in frame.columns and frame["time"].dtype.is_integer():
-        frame = frame.with_columns(pl.from_epoch("time"))
-    return frame.with_columns(
-        pl.col("^(user|item)$").cast(pl.String), pl.col("^time$").cast(pl.Datetime("us"))
-    )
-
-
-def _typed(column: pl.Series) -> pl.Series:
-    if column.dtype.is_numeric():
-        return column.cast(pl.Float64)
-    if column.dtype != pl.String or column.name in ("user", "item", "name", "postcode"):
-        return column
-    numbers = column.cast(pl.Float64, strict=False)
-    if numbers.null_count() == column.null_count():
-        return numbers
-    if column.str.starts_with("[").all():
-        return column.str.strip_chars("[]").str.replace_all("['\"]", "").str.split(", ")
-    return column.str.split("|") if column.name == "categories" else column
+SIDES = ("user", "item")
+_NOBODY = {side: pl.DataFrame(schema={side: pl.String}) for side in SIDES}
+_NO_RATINGS = pl.DataFrame(schema={"user": pl.String, "item": pl.String, "rating": pl.Float64})
 
 
 def entity_table(frame: Any, side: str) -> pl.DataFrame:
-    """Clean one table of user or item attributes."""
+    """Clean one table of user or item attributes. `side` is "user" or "item"."""
     if frame is None:
-        return pl.DataFrame(schema={side: pl.String})
-    table = _frame(frame).rename(ROLES, strict=False).unique(side, maintain_order=True)
-    table = table.select(side, pl.exclude(side))
-    return pl.DataFrame([_typed(column) for column in table])
+        return _NOBODY[side].clone()
+    raw = as_raw(frame, f"The {side} table")
+    table = clean_entities(raw, side)
+    for message in raw.notices:
+        notice(message)
+    return table
 
 
-class Dataset:
-    """Ratings, with what is known of the users and the items."""
+class _Tables:
+    """What ratings and pairs share: attribute tables, and an account of how all were read."""
+
+    def __init__(self, date_order: str | None) -> None:
+        if date_order is not None and date_order not in DATE_ORDERS:
+            raise InputError(f"The date order must be 'dmy' or 'mdy', not {date_order!r}.")
+        self._date_order = date_order
+        self.notices: list[str] = []
+        self.sources: dict[str, str] = {}  # The file or frame behind each table.
+        self.columns: dict[str, str] = {}  # The source's name for user, item, rating and time.
+
+    def _report(self, kind: str, raw: RawTable) -> None:
+        self.sources[kind] = raw.name
+        self.notices += raw.notices
+
+    def _entities(self, table: Any, side: str, scale: Scale | None = None) -> pl.DataFrame:
+        if table is None:
+            return _NOBODY[side].clone()
+        raw = as_raw(table, f"The {side} table")
+        cleaned = clean_entities(raw, side, self.columns.get(side), scale, self._date_order)
+        self._report(f"{side}s", raw)
+        return cleaned
+
+    def _announce(self) -> None:
+        for message in self.notices:
+            notice(message)
+
+
+class Dataset(_Tables):
+    """Ratings, with what is known of the users and the items.
+
+    Each table is a pandas, Polars or Arrow frame, a dict of columns or a list of rows. Columns
+    are found by their usual names, or by `columns`, such as `{"user": "Customer"}`. `scale` is
+    (lowest, highest), and `date_order` is "dmy" or "mdy". `ratings` may be None for an update
+    that only describes users or items.
+    """
 
     def __init__(
         self,
@@ -66,24 +75,72 @@ class Dataset:
         users: Any = None,
         items: Any = None,
         *,
-        columns: Mapping[str, str] | None = None,
-        scale: tuple[float, float] | None = None,
+        columns: Named | None = None,
+        scale: Sequence[float] | None = None,
         date_order: str | None = None,
     ) -> None:
-        table = _frame(ratings).rename({"stars": "rating"}, strict=False)
-        if table.is_empty():
-            raise InputError("There are no ratings.")
-        self.ratings = table.select(
-            "user", "item", pl.col("rating").cast(pl.Float64), pl.col("^(time|votes)$")
+        super().__init__(date_order)
+        ends = checked_scale(scale)
+        self.ratings = _NO_RATINGS.clone()
+        self.unused_columns: list[str] = []
+        if ratings is not None:
+            ends = self._take_ratings(as_raw(ratings, "The ratings table"), columns, ends)
+        self.scale: Scale = ends or (1.0, 5.0)
+        self.users = self._entities(users, "user", ends)
+        self.items = self._entities(items, "item", ends)
+        for side in SIDES:
+            self._note_coverage(side)
+        self._announce()
+
+    def _take_ratings(self, raw: RawTable, columns: Named | None, scale: Scale | None) -> Scale:
+        names = raw.frame.columns
+        if not names:
+            raise InputError(f"{raw.name} is empty, so there are no ratings.")
+        self.columns = find_columns(names, columns, raw.name, ("user", "item", "rating"))
+        self.ratings, scale = clean_ratings(raw, self.columns, scale, self._date_order)
+        used = {*self.columns.values(), *vote_columns(names)}
+        self.unused_columns = [name for name in (*names, *raw.unread) if name not in used]
+        self._report("ratings", raw)
+        return scale
+
+    def table(self, side: str) -> pl.DataFrame:
+        return self.users if side == "user" else self.items
+
+    def undescribed(self, side: str) -> pl.Series:
+        """The users or items that have ratings but no row in their table."""
+        rated = self.ratings.lazy().select(side).unique(maintain_order=True)
+        absent = rated.join(self.table(side).lazy(), side, "anti", maintain_order="left")
+        return absent.collect().to_series()
+
+    def _note_coverage(self, side: str) -> None:
+        table = self.table(side)
+        if table.is_empty() or not len(absent := self.undescribed(side)):
+            return
+        rated = self.ratings[side].n_unique()
+        message = f"{self.sources[f'{side}s']} describes {rated - len(absent):,} of the "
+        message += f"{counted(rated, side)} with ratings; the rest have no attributes."
+        if len(absent) > rated / 2:
+            message += (
+                f" Do the ids match? The ratings have {absent[0]!r}, the table {table[0, 0]!r}."
+            )
+        self.notices.append(message)
+
+    def __repr__(self) -> str:
+        users, items = (counted(self.ratings[side].n_unique(), side) for side in SIDES)
+        return (
+            f"<Dataset: {counted(self.ratings.height, 'rating')} from {self.scale[0]:g} to "
+            f"{self.scale[1]:g} by {users} of {items}, "
+            f"{'with' if 'time' in self.ratings else 'without'} times; "
+            f"{counted(self.users.width - 1, 'user attribute')}, "
+            f"{counted(self.items.width - 1, 'item attribute')}>"
         )
-        self.users, self.items = entity_table(users, "user"), entity_table(items, "item")
-        stars = self.ratings["rating"].to_numpy()
-        self.scale = scale or (float(stars.min()), float(stars.max()))
-        self.notices: list[str] = []
 
 
-class PairTable:
-    """Pairs to predict, in their order, with what is known of the newcomers among them."""
+class PairTable(_Tables):
+    """Pairs to predict, in their order, with what is known of the newcomers among them.
+
+    Takes what `Dataset` takes, or a list of (user, item) tuples. No row is dropped or moved.
+    """
 
     def __init__(
         self,
@@ -91,15 +148,26 @@ class PairTable:
         users: Any = None,
         items: Any = None,
         *,
-        columns: Mapping[str, str] | None = None,
+        columns: Named | None = None,
         date_order: str | None = None,
         user_optional: bool = False,
     ) -> None:
-        if isinstance(pairs, list):
-            pairs = {"user": [as_id(p[0]) for p in pairs], "item": [as_id(p[1]) for p in pairs]}
-        table = _frame(pairs)
-        if user_optional and "user" not in table.columns:
-            table = table.with_columns(user=pl.lit(None, pl.String))
-        self.pairs = table.select("user", "item", pl.col("^(time|review_id)$"))
-        self.users, self.items = entity_table(users, "user"), entity_table(items, "item")
-        self.notices: list[str] = []
+        super().__init__(date_order)
+        raw = as_raw(pairs, "The pairs table")
+        if not raw.frame.width:
+            raw.frame = _NO_RATINGS
+        required = ("item",) if user_optional else SIDES
+        self.columns = find_columns(
+            raw.frame.columns, columns, raw.name, required, ("user", "time")
+        )
+        self.pairs = clean_pairs(raw, self.columns, date_order)
+        self._report("pairs", raw)
+        self.users = self._entities(users, "user")
+        self.items = self._entities(items, "item")
+        self._announce()
+
+    def __repr__(self) -> str:
+        return (
+            f"<PairTable: {counted(self.pairs.height, 'pair')}; attributes of "
+            f"{counted(self.users.height, 'user')} and {counted(self.items.height, 'item')}>"
+        )

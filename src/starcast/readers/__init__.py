@@ -1,55 +1,128 @@
-"""Files to tables."""
+"""Files, folders and archives to a `Dataset` or a `PairTable`. See docs/formats.md."""
 
-import json
-from pathlib import Path
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import polars as pl
 
-from starcast.data.dataset import Dataset, PairTable
+from starcast.data.cleaning import clean_answers
+from starcast.data.columns import Named
+from starcast.data.dataset import SIDES, Dataset, PairTable
+from starcast.data.nested import as_json
+from starcast.data.raw import RawTable, as_raw
+from starcast.errors import InputError
+from starcast.readers import loading, yelp
+from starcast.readers.archives import Workspace
+from starcast.readers.folders import Found, find
+from starcast.readers.search import Search
+from starcast.readers.table import load
+
+__all__ = ["read", "read_answers", "read_pairs", "read_table"]
+
+PathLike = str | os.PathLike[str]
 
 
-def read_table(path: str | Path) -> pl.DataFrame:
-    """One plain table, with text cells."""
-    return pl.read_csv(path, infer_schema=False)
+@contextmanager
+def _reading(path: PathLike) -> Iterator[Workspace]:
+    try:
+        with Workspace() as space:
+            yield space
+    except OSError as error:
+        raise InputError(
+            f"Cannot read {error.filename or path}: {error.strerror or error}. "
+            "Check the path, its permissions and the free disk space."
+        ) from None
 
 
-def _load(folder: Path, *endings: str) -> pl.DataFrame | None:
-    if folder.is_file():
-        return read_table(folder) if "ratings.csv" in endings else None
-    path = next((p for p in sorted(folder.iterdir()) if p.name.endswith(endings)), None)
-    if path is None or path.suffix == ".csv":
-        return path and read_table(path)
-    if "checkin" in path.name:
-        rows = map(json.loads, path.read_text().splitlines())
-        totals = [(r["business_id"], sum(r["checkin_info"].values())) for r in rows]
-        return pl.DataFrame(totals, ["business_id", "checkins"], orient="row")
-    table = pl.read_ndjson(path).drop("type", "text", strict=False)
-    if "full_address" in table.columns:
-        postcode = pl.col("full_address").str.extract(r"(\d{5})$")
-        table = table.with_columns(postcode=postcode).drop("full_address")
-    if "votes" in table.columns and "business_id" in table.columns:
-        return table.with_columns(votes=pl.sum_horizontal(pl.col("votes").struct.unnest()) * 1.0)
-    return table.unnest("votes", separator="_") if "votes" in table.columns else table
+def _sought(users: Any, items: Any) -> list[str]:
+    return [
+        "checkin",
+        *(side for side, given in zip(SIDES, (users, items), strict=True) if given is None),
+    ]
 
 
-def _tables(path: str | Path) -> tuple[Any, Any, Any]:
-    folder = Path(path)
-    items, checkins = _load(folder, "items.csv", "business.json"), _load(folder, "checkin.json")
-    if items is not None and checkins is not None:
-        items = items.join(checkins, on="business_id", how="left", maintain_order="left")
-        items = items.with_columns(pl.col("checkins").fill_null(0))
-    main = _load(folder, "ratings.csv", "pairs.csv", "review.json")
-    return main, _load(folder, "users.csv", "user.json"), items
+def _side_tables(
+    found: Found, given: Sequence[Any], columns: dict[str, str], space: Workspace
+) -> tuple[RawTable | None, RawTable | None]:
+    """The user and item tables: those that the caller gave, or else those that were found."""
+    tables: dict[str, RawTable] = {}
+    for side, table in zip(SIDES, given, strict=True):
+        if isinstance(table, str | os.PathLike):
+            named = {side: columns[side]} if side in columns else None
+            tables[side] = loading.load_side(Search(table, named, space).only_table(side), side)
+        elif table is not None:
+            tables[side] = as_raw(table, f"The {side} table")
+        elif side in found.sides:
+            tables[side] = loading.load_side(found.sides[side], side)
+    if "checkin" in found.sides and (checkins := loading.load_checkins(found.sides["checkin"])):
+        tables["item"] = yelp.with_checkins(tables.get("item"), checkins, columns.get("item"))
+    return tables.get("user"), tables.get("item")
 
 
-def read(path: str | Path, *, users: Any = None, items: Any = None, **options: Any) -> Dataset:
-    """Read ratings, with their user and item tables."""
-    return Dataset(*_tables(path), **options)
+def read(
+    path: PathLike,
+    *,
+    users: Any = None,
+    items: Any = None,
+    columns: Named | None = None,
+    scale: Sequence[float] | None = None,
+    date_order: str | None = None,
+    ratings_optional: bool = False,
+) -> Dataset:
+    """Read the ratings in a file, folder or archive, with the user and item tables beside them.
+
+    `users` and `items` are paths or frames that take the place of those tables. With
+    `ratings_optional`, the path may hold only user or item tables. The rest is as for `Dataset`.
+    """
+    with _reading(path) as space:
+        found = find(
+            Search(path, columns, space), "ratings", _sought(users, items), ratings_optional
+        )
+        ratings, roles = loading.load_ratings(found.main, columns) if found.main else (None, {})
+        if ratings:
+            ratings.notices[:0] = found.notices
+        sides = _side_tables(found, (users, items), roles, space)
+        return Dataset(ratings, *sides, columns=columns, scale=scale, date_order=date_order)
 
 
 def read_pairs(
-    path: str | Path, *, users: Any = None, items: Any = None, **options: Any
+    path: PathLike,
+    *,
+    users: Any = None,
+    items: Any = None,
+    columns: Named | None = None,
+    date_order: str | None = None,
+    user_optional: bool = False,
 ) -> PairTable:
-    """Read pairs to predict, with the tables that describe newcomers."""
-    return PairTable(*_tables(path), **options)
+    """Read pairs to predict, in their order, with the tables that describe newcomers."""
+    with _reading(path) as space:
+        found = find(Search(path, columns, space), "pairs", _sought(users, items))
+        pairs, roles = loading.load_pairs(found.main, columns, user_optional)
+        pairs.notices[:0] = found.notices
+        sides = _side_tables(found, (users, items), roles, space)
+        return PairTable(
+            pairs, *sides, columns=columns, date_order=date_order, user_optional=user_optional
+        )
+
+
+def read_answers(source: Any) -> pl.DataFrame:
+    """Read true ratings from a file or frame, with every row in its place.
+
+    The result has `rating`, and `user`, `item` and `review_id` where the source has them.
+    """
+    if not isinstance(source, str | os.PathLike):
+        return clean_answers(as_raw(source, "The answers table"))
+    with _reading(source) as space:
+        return clean_answers(loading.load_answers(Search(source, None, space).only_table()))
+
+
+def read_table(path: PathLike) -> pl.DataFrame:
+    """Read any one table, with text cells that are null where empty."""
+    with _reading(path) as space:
+        parts = Search(path, None, space).only_table()
+        if not parts[0].columns:
+            raise InputError(f"{path} is empty. Export it again.")
+        frame = load(parts, parts[0].every_column()).frame
+        return pl.DataFrame([as_json(column).str.strip_chars() for column in frame])

@@ -1,0 +1,122 @@
+"""Ids and numbers from cells, however they were typed or saved."""
+
+import re
+
+import polars as pl
+
+from starcast.data.literals import WRAPPED, map_distinct, plain, unwrap
+from starcast.data.raw import RawTable, counted, first_true, python_value
+from starcast.errors import InputError
+
+MISSING_WORDS = ["", "na", "n/a", "nan", "null", "none", "<na>", "#n/a", "nat", "\\n", "-"]
+# A spreadsheet turns an id that starts with - or = into an error, and rounds a long number.
+LOST_ID = r"^(?:#(?:NAME\?|VALUE!|REF!|DIV/0!|NUM!|NULL!|N/A)|\d(?:[.,]\d{1,5})?E\+[1-9]\d)$"
+_ODD_START = r"""^(?:[\s#]|[bu]['"]|$|\d(?:[.,]\d+)?E\+)"""
+_ODD_ID = re.compile(rf"{_ODD_START}|\s$")
+_FEW = 64
+_THOUSANDS = r"^[-+]?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?$"
+_DECIMAL_COMMA = r"^[-+]?(?:\d+|\d{1,3}(?:\.\d{3})+),\d+(?:[eE][-+]?\d+)?$"
+
+
+def as_id(value: object) -> str:
+    """One Python value as an id: 7, "7" and 7.0 are the same."""
+    return plain(python_value(value)).strip()
+
+
+def as_text(column: pl.Series) -> pl.Series:
+    """A flat column as text, with 7.0 as 7 and NaN as null."""
+    if column.dtype == pl.String:
+        return column
+    if column.dtype.is_float() or column.dtype.is_decimal():
+        return column.cast(pl.String).str.replace(r"\.0+$", "").replace("NaN", None)
+    if column.dtype in (pl.Binary, pl.Object, pl.Duration, pl.Boolean):
+        return pl.Series(column.name, [v if v is None else plain(v) for v in column], pl.String)
+    return column.cast(pl.String)
+
+
+def flat_column(raw: RawTable, name: str) -> pl.Series:
+    column = raw.frame[name]
+    if column.dtype.is_nested():
+        raise InputError(f"{raw.name}: column {name!r} holds lists or records, not single values.")
+    return column
+
+
+def without_wrappers(column: pl.Series, raw: RawTable) -> pl.Series:
+    column, count = unwrap(column)
+    if count:
+        raw.note(f"removed b'...' wrappers from {counted(count, 'cell')} of {column.name!r}.")
+    return column
+
+
+def _refuse_rounded_ids(column: pl.Series, raw: RawTable) -> None:
+    rounded = column.fill_nan(None).abs() >= 2 ** (24 if column.dtype == pl.Float32 else 53)
+    if rounded.any():
+        raise InputError(
+            f"{raw.where(first_true(rounded))}: {column.name!r} holds ids as floats too large to "
+            "keep every digit, so different ids may have merged. Load the column as text."
+        )
+
+
+def _needs_repair(ids: pl.Series) -> bool:
+    if len(ids) <= _FEW:  # A query costs more to start than Python takes for a few ids.
+        return any(_ODD_ID.search(text) for text in ids.to_list() if text is not None)
+    odd = pl.first().str.contains(_ODD_START) | pl.first().str.contains(r"\s$")
+    return ids.to_frame().select(odd.any()).item()
+
+
+def clean_ids(raw: RawTable, name: str) -> tuple[pl.Series, int]:
+    """A column as ids, null where empty or lost to a spreadsheet, and how many were lost."""
+    column = flat_column(raw, name)
+    if column.dtype.is_float():
+        _refuse_rounded_ids(column, raw)
+    ids = as_text(column)
+    if column.dtype.is_numeric() or not _needs_repair(ids):
+        return ids, 0
+    ids = without_wrappers(ids.str.strip_chars(), raw)
+    lost = ids.str.contains(LOST_ID)
+    return ids.set((lost | (ids == "")).fill_null(False), None), int(lost.sum())
+
+
+def is_blank(text: pl.Series) -> pl.Series:
+    """Which cells are empty, or say that they are."""
+    return text.str.strip_chars().str.to_lowercase().is_in(MISSING_WORDS).fill_null(True)
+
+
+def _ascii_digits(text: str) -> str:
+    return re.sub(r"\d", lambda digit: str(int(digit[0])), text.replace("\N{MINUS SIGN}", "-"))
+
+
+def to_numbers(column: pl.Series, *, amounts: bool = False) -> pl.Series:
+    """A flat column as Float64, null where a cell holds no number.
+
+    A comma is a decimal comma. With `amounts`, currency signs are dropped, and commas separate
+    thousands if every one in the column could.
+    """
+    if column.dtype == pl.Float32:  # Through text, 0.1 stays 0.1.
+        column = column.cast(pl.String)
+    if column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.Null):
+        return column.cast(pl.Float64).fill_nan(None)
+    text = as_text(column)
+    numbers = text.cast(pl.Float64, strict=False)
+    if numbers.null_count() > text.null_count():
+        numbers = _spelled_numbers(text, amounts)
+    return numbers.fill_nan(None)
+
+
+def _spelled_numbers(text: pl.Series, amounts: bool) -> pl.Series:
+    text = text.str.strip_chars()
+    if text.str.contains(WRAPPED).any():
+        text = unwrap(text)[0]
+    if text.str.contains(r"[\d\u2212&&[^0-9]]").any():
+        text = map_distinct(text.str.normalize("NFKC"), _ascii_digits, pl.String)
+    if amounts:
+        text = text.str.replace_all(r"^\p{Sc}\s*|\s*\p{Sc}$", "")
+        text = text.str.replace_all(r"(\d)\s(\d{3})\b", "$1$2")
+    decimal = text.str.contains(_DECIMAL_COMMA)
+    thousands = text.str.contains(_THOUSANDS)
+    if amounts and not (decimal & ~thousands).any():
+        bare, respell = text.str.replace_all(",", ""), thousands
+    else:
+        bare = text.str.replace_all(".", "", literal=True).str.replace(",", ".")
+        respell = decimal
+    return bare.zip_with(respell.fill_null(False), text).cast(pl.Float64, strict=False)

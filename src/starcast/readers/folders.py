@@ -1,0 +1,125 @@
+"""Choose, among the tables under a path, the ratings or pairs and the tables that go with them."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import PurePosixPath
+
+from starcast.data.columns import listing
+from starcast.data.raw import counted
+from starcast.errors import InputError
+from starcast.readers.names import ANSWERS, HELD_OUT, TRAINING, family, named_kind, own_words, says
+from starcast.readers.search import MAIN_KINDS, Search
+from starcast.readers.table import Parts, Table
+
+SIDE_KINDS = ("user", "item", "checkin")
+# Words that mark a file as the one for a purpose, and as one for the other purpose.
+_MARKS = {"ratings": (TRAINING, HELD_OUT), "pairs": (HELD_OUT, TRAINING)}
+
+
+@dataclass
+class Found:
+    main: Parts = field(default_factory=list)
+    sides: dict[str, Parts] = field(default_factory=dict)
+    notices: list[str] = field(default_factory=list)
+
+
+def _prefer(groups: list[Parts], test: Callable[[Table], bool]) -> list[Parts]:
+    return [parts for parts in groups if test(parts[0])] or groups
+
+
+def _main(search: Search, purpose: str) -> Parts:
+    wanted, shunned = _MARKS[purpose]
+    search.raise_failure(
+        lambda name: (
+            not says(name, shunned | ANSWERS)
+            and (named_kind(name) == "main" or (named_kind(name) is None and says(name, wanted)))
+        )
+    )
+    everything = search.groups()
+    groups = [parts for parts in search.groups(*MAIN_KINDS) if not says(parts[0].name, ANSWERS)]
+    # A training file with unusual column names must fail, not give way to the test file.
+    groups += [g for g in everything if search.kind(g[0]) is None and says(g[0].name, wanted)]
+    groups = _prefer(groups, lambda table: not says(table.name, shunned))
+    if purpose == "ratings":
+        groups = _prefer(groups, lambda table: table.name.name == "u.data")
+        groups = _prefer(groups, lambda table: says(table.name, wanted))
+    groups = _prefer(groups, lambda table: search.kind(table) == purpose)
+    groups = _prefer(groups, lambda table: says(table.name, wanted))
+    if len({family(parts[0].name).parent for parts in groups}) == 1:
+        groups = _prefer(groups, lambda table: named_kind(table.name) == "main")
+        groups = _prefer(
+            groups, lambda t: named_kind(t.name) == "main" and len(own_words(t.name)) == 1
+        )
+    if not groups or says(groups[0][0].name, shunned):
+        search.raise_failure()
+    if not groups:
+        return []
+    return search.single(groups, f"table of {purpose}", "Give the one to read, or its folder.")
+
+
+def _side(search: Search, kind: str, main: PurePosixPath | None, purpose: str) -> Parts:
+    """The table that lies beside the main one, or else above it, and is named most like it."""
+    shunned = _MARKS[purpose][1]
+
+    def belongs(name: PurePosixPath) -> bool:
+        if main is None:
+            return not says(name, shunned)
+        near = main.is_relative_to(family(name).parent)
+        return near and (says(main, shunned) or not says(name, shunned))
+
+    def likeness(parts: Parts) -> tuple[int, int, int]:
+        name = family(parts[0].name)
+        own, mains = set(own_words(name)), set(own_words(main) if main else ())
+        return len(name.parts), len(own & mains), -len(own - mains)
+
+    search.raise_failure(lambda name: named_kind(name) == kind and belongs(name))
+    groups = [parts for parts in search.groups(kind) if belongs(parts[0].name)]
+    best = [parts for parts in groups if likeness(parts) == max(map(likeness, groups))]
+    remedy = "Remove one." if kind == "checkin" else f"Name the right one with --{kind}s."
+    return search.single(best, f"{kind} table", remedy) if best else []
+
+
+def _nothing(search: Search, purpose: str) -> InputError:
+    seen = [f"{t.title} has {listing(t.columns, 6) or 'no columns'}" for t in search.tables[:5]]
+    found = f" ({'; '.join(seen)})" if seen else ""
+    return InputError(
+        f"{search.path} holds no table of {purpose}{found}. Give the file itself, or name its "
+        "columns with --user-column, --item-column and --rating-column."
+    )
+
+
+def _left_out(search: Search, found: Found) -> list[str]:
+    used = [parts[0] for parts in (found.main, *found.sides.values()) if parts]
+    unused = [parts[0] for parts in search.groups() if parts[0] not in used]
+    unused.sort(key=lambda table: search.kind(table) not in MAIN_KINDS)
+    names = [table.title for table in unused] + [str(file.name) for file, _ in search.failures]
+    if not names or not found.main:
+        return []
+    return [
+        f"{search.path}: took {found.main[0].title} and left out "
+        f"{counted(len(names), 'other table')}: {listing(names, 3)}."
+    ]
+
+
+def _stands_alone(search: Search, main_optional: bool) -> bool:
+    """Whether there is one table, which then must be the one meant, whatever it is called."""
+    groups = search.groups()
+    if len(groups) != 1 or search.failures:
+        return False
+    return not (main_optional and search.kind(groups[0][0]) in SIDE_KINDS)
+
+
+def find(search: Search, purpose: str, sides: Sequence[str], main_optional: bool = False) -> Found:
+    """The table of "ratings" or "pairs", and the tables of the kinds `sides` that go with it."""
+    if _stands_alone(search, main_optional):
+        return Found(search.only_table())
+    found = Found(_main(search, purpose))
+    main = family(found.main[0].name) if found.main else None
+    if main or main_optional:
+        found.sides = {
+            kind: parts for kind in sides if (parts := _side(search, kind, main, purpose))
+        }
+    if not (found.main or found.sides):
+        raise _nothing(search, purpose)
+    found.notices = _left_out(search, found)
+    return found
