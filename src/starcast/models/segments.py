@@ -1,0 +1,86 @@
+"""A different model for each combination of known and new users and items."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from starcast.arrays import Floats, Ints, State
+from starcast.data.pairs import Pairs
+from starcast.engines import Engine
+from starcast.errors import InputError
+from starcast.models import as_model
+from starcast.models.averages import user_counts
+from starcast.models.base import Model, setting
+from starcast.models.knn import KNN
+from starcast.models.means import Means
+
+_FIELDS = ("known", "new_user", "new_item", "both_new")  # In the order of `SEGMENTS`.
+
+
+def segments_of(pairs: Pairs) -> Ints:
+    """Per pair, its position in `SEGMENTS`. A new user who brings ratings counts as known."""
+    return (user_counts(pairs) == 0) + 2 * pairs.items.is_new.astype(np.int8)
+
+
+def as_member(model: object, owner: str) -> Model:
+    """A member of an ensemble, which may be given by its name."""
+    if not isinstance(model, Model | str):
+        raise InputError(
+            f"The members of '{owner}' must be models or their names, not {model!r}. "
+            "For example: starcast.ALS(rank=8) or 'als'."
+        )
+    return as_model(model)
+
+
+@dataclass(frozen=True)
+class Ensemble(Model):
+    """A model made of others. It needs of the data whatever they need."""
+
+    def parts(self) -> Iterable[Model]:
+        raise NotImplementedError
+
+    @property
+    def uses_attributes(self) -> bool:
+        return any(part.uses_attributes for part in self.parts())
+
+    @property
+    def uses_first_names(self) -> bool:
+        return any(part.uses_first_names for part in self.parts())
+
+
+@dataclass(frozen=True)
+class Segments(Ensemble):
+    """Sends each pair to one of four models, by whether its user and its item are known."""
+
+    name: ClassVar[str] = "segments"
+
+    known: Model = setting(KNN(), "The model for a known user and a known item.")
+    new_user: Model = setting(Means(), "The model for a new user and a known item.")
+    new_item: Model = setting(Means(), "The model for a known user and a new item.")
+    both_new: Model = setting(Means(), "The model for a new user and a new item.")
+
+    def __post_init__(self) -> None:
+        for field in _FIELDS:
+            object.__setattr__(self, field, as_member(getattr(self, field), self.name))
+        super().__post_init__()
+
+    def parts(self) -> list[Model]:
+        """Each model once, though it may serve several segments."""
+        routes = [getattr(self, field) for field in _FIELDS]
+        return [model for place, model in enumerate(routes) if model not in routes[:place]]
+
+    def fit(self, train: Pairs, engine: Engine, seed: int) -> State:
+        parts = self.parts()
+        return {
+            "routes": np.array([parts.index(getattr(self, field)) for field in _FIELDS]),
+            "parts": [part.fit(train, engine, seed) for part in parts],
+        }
+
+    def predict(self, state: State, pairs: Pairs, engine: Engine) -> Floats:
+        predicted, routes = np.empty(len(pairs)), state["routes"][segments_of(pairs)]
+        for place, (part, fitted) in enumerate(zip(self.parts(), state["parts"], strict=True)):
+            if len(rows := np.flatnonzero(routes == place)):
+                predicted[rows] = part.predict(fitted, pairs.select(rows), engine)
+        return predicted
