@@ -30,7 +30,7 @@ def fit(
     if model.fits_visits:
         with one_blas_thread():
             visits = ranking.fit_visits(Sharded.of(train), engine, seed)
-    return Predictor(model, state, encoder, train.by_user, visits, seed, engine)
+    return Predictor(model, state, encoder, train.by_user, visits, seed, engine=engine)
 
 
 def fit_state(model: Model, train: Pairs, engine: Engine, seed: int) -> State:

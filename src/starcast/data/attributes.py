@@ -112,6 +112,27 @@ def apply(
     return Attributes(size, groups, _numbers(table, rows, recipe, size))
 
 
+def padded(attributes: Attributes, size: int) -> Attributes:
+    """Add blank entities, up to `size`."""
+    more = attributes.blank(size - attributes.size)
+    return Attributes(
+        size,
+        {name: t.followed_by(more.groups[name]) for name, t in attributes.groups.items()},
+        {name: np.append(v, more.numbers[name]) for name, v in attributes.numbers.items()},
+    )
+
+
+def overlaid(older: Attributes, newer: Attributes) -> Attributes:
+    """Each cell from `newer` where that has it, and otherwise from `older`."""
+    groups, numbers = {}, {}
+    for name, tokens in newer.groups.items():
+        rows = np.arange(older.size) + older.size * (np.diff(tokens.starts) > 0)
+        groups[name] = older.groups[name].followed_by(tokens).take(rows)
+    for name, values in older.numbers.items():
+        numbers[name] = np.where(np.isnan(newer.number(name)), values, newer.number(name))
+    return Attributes(older.size, groups, numbers)
+
+
 def is_personal(column: pl.Series) -> bool:
     """Whether a column of a user table names or locates a person."""
     name = re.sub(r"(?<=[a-z])(?=[A-Z])|\W+", "_", column.name).lower()

@@ -12,7 +12,7 @@ from starcast.data import roles
 from starcast.data.attributes import Recipe
 from starcast.data.dataset import Dataset
 from starcast.data.pairs import Attributes, Pairs, Side
-from starcast.data.published import averages_in_disguise, with_elsewhere
+from starcast.data.published import averages_in_disguise, restated, with_elsewhere
 from starcast.data.scale import MOST_LEVELS, Scale
 from starcast.reporting import notice
 
@@ -30,6 +30,11 @@ class Ids:
     def among(cls, *found: pl.Series) -> "Ids":
         """Sorted, so that the order of a file's rows changes no result."""
         return cls(pl.concat([ids.unique().rename("id") for ids in found]).unique().sort())
+
+    def joined_by(self, *found: pl.Series) -> "Ids":
+        """These ids in their places, then the others among `found`."""
+        more = Ids.among(*found).values
+        return Ids(pl.concat([self.values.rename("id"), more.filter(self.find(more) < 0)]))
 
     def __len__(self) -> int:
         return len(self.values)
@@ -81,6 +86,30 @@ class Roster:
         rows = pl.int_range(len(table), eager=True)
         found = columns.apply(self.recipe, self.attributes, table, rows, size)
         return with_elsewhere(found, np.zeros((size, 3)), scale)
+
+    def grown(self, ids: Ids, table: pl.DataFrame, moments: Floats, scale: Scale) -> "Roster":
+        """The roster with more `ids` and ratings. The table's cells replace the older ones."""
+        size, rows = len(ids), pl.Series(ids.find(table.to_series()))
+        before = np.append(self.counts, np.zeros(size - len(self.ids), np.int64))
+        older = restated(columns.padded(self.attributes, size), before, moments)
+        newer = with_elsewhere(columns.apply(self.recipe, older, table, rows, size), moments, scale)
+        names = self.names
+        if len(names):
+            names = names.extend_constant(None, size - len(names))
+            names = display_names(table, rows, size).fill_null(names)
+        counts = moments[:, 0].astype(np.int64)
+        return Roster(ids, counts, self.recipe, columns.overlaid(older, newer), names)
+
+    def same_as(self, other: "Roster") -> bool:
+        mine, theirs = self.attributes, other.attributes
+        arrays = [(mine.numbers[name], values) for name, values in theirs.numbers.items()]
+        for name, tokens in theirs.groups.items():
+            arrays += [
+                (mine.groups[name].starts, tokens.starts),
+                (mine.groups[name].ids, tokens.ids),
+            ]
+        alike = len(self.ids) == len(other.ids) and self.names.equals(other.names)
+        return alike and all(np.array_equal(a, b, equal_nan=True) for a, b in arrays)
 
     def side(self, ids: pl.Series, table: pl.DataFrame | None, scale: Scale) -> Side:
         """Encode ids to predict for. The table describes only those that have no ratings."""

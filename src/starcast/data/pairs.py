@@ -40,6 +40,12 @@ class Tokens:
         starts = np.append(self.starts, self.starts[-1] + more.starts[1:])
         return Tokens(starts, np.append(self.ids, more.ids), self.labels)
 
+    def take(self, rows: Ints) -> "Tokens":
+        lengths = self.starts[rows + 1] - self.starts[rows]
+        starts = np.append(0, np.cumsum(lengths))
+        cells = np.arange(starts[-1]) + np.repeat(self.starts[rows] - starts[:-1], lengths)
+        return Tokens(starts, self.ids[cells], self.labels)
+
 
 @dataclass(frozen=True, eq=False)
 class Attributes:
@@ -63,12 +69,9 @@ class Attributes:
         """One blank entity, which stands for every unknown id that comes with no attributes."""
         return self.blank(1)
 
-    def followed_by(self, more: "Attributes") -> "Attributes":
-        return Attributes(
-            self.size + more.size,
-            {name: tokens.followed_by(more.groups[name]) for name, tokens in self.groups.items()},
-            {name: np.append(values, more.number(name)) for name, values in self.numbers.items()},
-        )
+    def take(self, rows: Ints) -> "Attributes":
+        groups = {name: tokens.take(rows) for name, tokens in self.groups.items()}
+        return Attributes(len(rows), groups, {n: v[rows] for n, v in self.numbers.items()})
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,7 +137,7 @@ class Pairs:
     rating: Floats  # float32; empty in pairs to predict.
     time: Floats  # Days since 1970, NaN where unknown.
     history: Shard | None = None  # The training ratings, by user.
-    given: Shard | None = None  # The own ratings of `users.newcomers`, to fold in.
+    given: Shard | None = None  # More ratings by one user, `given.first`, to fold in.
 
     def __len__(self) -> int:
         return len(self.users.index)

@@ -30,7 +30,7 @@ class Rows(NamedTuple):
     first: int
     starts: Ints
     other: Ints
-    target: Floats  # The rating, or its level's position. NaN: as predicted.
+    target: Floats  # The rating, or its level's position.
     root_weight: Floats = NO_FLOATS
     mood: Ints = NO_INTS  # A position in `moods`, or -1.
     drift: Ints = NO_INTS  # A position in `drifts`.
@@ -136,9 +136,7 @@ def _residuals(
         sharp = sharpness * given.design[other, np.uint64(given.size + 1)]
         root_weight = rows.root_weight[row] if len(rows.root_weight) else np.float32(1)
         residual = rows.target[row] - predicted
-        if np.isnan(residual):
-            residual = 0.0
-        elif len(given.cuts):
+        if len(given.cuts):
             chance = uniform(key, row - np.uint64(start)) if given.seed >= 0 else -1.0
             level, weight = np.uint8(rows.target[row]), root_weight * root_weight
             residual = _latent_residual(

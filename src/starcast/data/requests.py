@@ -1,0 +1,63 @@
+"""Checks on what is asked of a fitted model: the pairs' columns, and a visitor's own ratings."""
+
+import numbers
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from starcast.data.dataset import as_id
+from starcast.data.encoding import Encoder
+from starcast.data.pairs import Pairs
+from starcast.data.shards import Shard
+from starcast.errors import InputError, nearest
+
+_LEAST_TO_JUDGE = 20  # Distinct pairs, where ids could be both a user's and an item's.
+
+
+def check_orientation(ids: pl.DataFrame, pairs: Pairs, encoder: Encoder) -> None:
+    """Stop where the user column holds the model's items, and the item column its users."""
+    unknown = (pairs.users.index >= pairs.users.size) | (pairs.items.index >= pairs.items.size)
+    if not unknown.any() or unknown.mean() < 0.2:
+        return
+    users, items = encoder.users.ids, encoder.items.ids
+    as_given = [np.mean(users.find(ids["user"]) >= 0), np.mean(items.find(ids["item"]) >= 0)]
+    swapped = [np.mean(items.find(ids["user"]) >= 0), np.mean(users.find(ids["item"]) >= 0)]
+    # Numbered users and items overlap, so there a few newcomers can look swapped by chance.
+    is_plain = max(as_given) == 0 and min(swapped) > 0.2
+    is_likely = len(ids) >= _LEAST_TO_JUDGE and min(swapped) > max(0.8, min(as_given) + 0.2)
+    if is_plain or (is_likely and min(as_given) > 0):
+        raise InputError(
+            f"The user and item columns look swapped: {swapped[0]:.0%} of the users are items that "
+            f"the model knows, and {swapped[1]:.0%} of the items are its users. Swap the columns or "
+            "their names, or name them with --user-column and --item-column."
+        )
+
+
+def ratings_given(
+    rated: Mapping[Any, float], pairs: Pairs, users: pl.Series | None, encoder: Encoder
+) -> Shard:
+    """The ratings as a shard of the one user of `pairs`, whose ids are `users`."""
+    if users is not None and users.n_unique() > 1:
+        raise InputError(
+            f"Own ratings belong to one person, but the pairs have {users.n_unique():,} users. "
+            "Give pairs of one user, or a table of items alone."
+        )
+    scale, ids = encoder.scale, [as_id(item) for item in rated]
+    items = encoder.items.ids.find(pl.Series(ids, dtype=pl.String))
+    for id_, item, stars in zip(ids, items, rated.values(), strict=True):
+        if item < 0:
+            raise InputError(
+                f"The rated item {id_!r} is not in the model."
+                f"{nearest(id_, encoder.items.ids.values)} Rate items that it knows."
+            )
+        if not (isinstance(stars, numbers.Real) and scale.low <= float(stars) <= scale.high):
+            raise InputError(
+                f"The rating of {id_!r} must be a number from {scale.low:g} to {scale.high:g}, "
+                f"not {stars!r}."
+            )
+    order = np.argsort(items)
+    given = np.array(list(rated.values()), np.float32)[order]
+    user = int(pairs.users.index[0]) if len(pairs) else pairs.users.size
+    return Shard(user, np.array([0, len(items)]), items[order], given, np.full(len(items), np.nan))

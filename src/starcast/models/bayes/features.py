@@ -1,0 +1,125 @@
+"""The regressors of an entity's prior, from its attributes and its activity."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from starcast.arrays import Floats, Ints, State
+from starcast.data import roles
+from starcast.data.pairs import Attributes
+from starcast.data.published import ELSEWHERE_COUNT, ELSEWHERE_MEAN
+from starcast.data.shards import Shard
+
+CLASSES = 9
+BASE, ACTIVITY, ELSEWHERE = "(base)", "(activity)", "(ratings elsewhere)"
+_NOT_PLAIN = (roles.PUBLISHED_MEAN, ELSEWHERE_MEAN, ELSEWHERE_COUNT, roles.OPEN)
+_KNOT_SHARES = np.array([0, 0.02, 0.1, 0.22, 0.36, 0.5, 0.64, 0.78, 0.9, 0.97, 0.995])
+_ELSEWHERE_KNOTS = np.log([1, 3, 10, 40])
+_OFFSET_KNOTS = np.array([-1.5, -0.8, -0.3, 0, 0.3, 0.6, 1.0])
+
+
+class Block(NamedTuple):
+    """Sparse columns whose weights share a variance."""
+
+    name: str
+    width: int
+    entities: Ints
+    columns: Ints
+    values: Floats
+
+
+def plan(attributes: Attributes, counts: Ints, center: float, spread: float) -> State:
+    """Fix the columns, so that replays and newcomers get the same ones."""
+    rated = np.flatnonzero(counts)
+    rated = rated[:: 1 + len(rated) // 50_000]
+    knots = {}
+    for name, values in _plain_numbers(attributes, counts).items():
+        known = values[rated][~np.isnan(values[rated])]
+        found = np.unique(np.quantile(known, _KNOT_SHARES, method="lower")) if len(known) else []
+        if len(found) > 1:
+            knots[name] = found
+    # A label that all carry says nothing, and word pairs add nothing to words and whole names.
+    groups = [
+        name
+        for name, tokens in attributes.groups.items()
+        if not name.endswith(" word pairs")
+        and (len(tokens.labels) > 1 or len(tokens.ids) < 0.9 * attributes.size)
+    ]
+    elsewhere = bool(np.isfinite(attributes.number(ELSEWHERE_MEAN)).any())
+    return {"groups": groups, "knots": knots, "elsewhere": [center, spread] if elsewhere else []}
+
+
+def blocks(plan: State, attributes: Attributes, counts: Ints) -> Iterator[Block]:
+    everyone = np.arange(attributes.size)
+    yield Block(BASE, 1, everyone, np.zeros_like(everyone), np.ones(attributes.size))
+    numbers = _plain_numbers(attributes, counts)
+    for name, knots in plan["knots"].items():
+        yield _between_knots(name, numbers[name], knots)
+    if plan["elsewhere"]:
+        center, spread = plan["elsewhere"]
+        offset = (attributes.number(ELSEWHERE_MEAN) - center) / spread
+        count = attributes.number(ELSEWHERE_COUNT)
+        # The more ratings stand behind it, the more the offset counts; by how much is learned.
+        slope = _between_knots(ELSEWHERE, np.log(count), _ELSEWHERE_KNOTS)
+        yield slope._replace(values=slope.values * offset[slope.entities])
+        yield _between_knots(ELSEWHERE, offset * count / (count + 3), _OFFSET_KNOTS)
+    for name in plan["groups"]:
+        tokens = attributes.groups[name]
+        shares = np.diff(tokens.starts)[tokens.owners] ** -0.5
+        yield Block(name, len(tokens.labels), tokens.owners, tokens.ids, shares)
+
+
+def embedding_blocks(embedding: Floats, counts: Ints) -> Iterator[Block]:
+    """Bands of who-rated-what. They are centred, so that an entity with no ratings is average."""
+    rated, start = np.flatnonzero(counts), 0
+    while start < embedding.shape[1]:
+        band = embedding[rated, start : max(4, 2 * start)]
+        band = band - band.mean(axis=0)
+        band /= max(np.sqrt(np.square(band).sum(axis=1).mean()), 1e-6)
+        width = band.shape[1]
+        columns = np.tile(np.arange(width, dtype=np.int32), len(rated))
+        yield Block("", width, np.repeat(rated.astype(np.int32), width), columns, band.ravel())
+        start += width
+
+
+def matrix(found: list[Block], size: int, *, by_entity: bool) -> Shard:
+    """The blocks side by side, compressed by row or by column. `rating` holds the values."""
+    offsets = np.cumsum([0, *(block.width for block in found)])
+    entities = np.concatenate([block.entities for block in found], dtype=np.int32)
+    columns = np.concatenate(
+        [block.columns + int(at) for block, at in zip(found, offsets, strict=False)], dtype=np.int32
+    )
+    values = np.concatenate([block.values for block in found], dtype=np.float32)
+    if by_entity:
+        return Shard.of(entities, columns, values, np.empty(0), size)
+    return Shard.of(columns, entities, values, np.empty(0), int(offsets[-1]))
+
+
+def classes(attributes: Attributes, counts: Ints) -> Ints:
+    """Entities with a like number of ratings share a spread of effects and a level of noise."""
+    activity = np.fmax(attributes.number(roles.PUBLISHED_COUNT), np.maximum(counts, 1))
+    return np.minimum(np.log2(activity), CLASSES - 1).astype(np.intp)
+
+
+def _plain_numbers(attributes: Attributes, counts: Ints) -> dict[str, Floats]:
+    return {ACTIVITY: counts.astype(float)} | {
+        name: values
+        for name, values in attributes.numbers.items()
+        if name not in _NOT_PLAIN and not name.startswith(roles.VOTES_PREFIX)
+    }
+
+
+def _between_knots(name: str, values: Floats, knots: Floats) -> Block:
+    """Share each value between its two nearest knots, which makes its effect a broken line."""
+    known = np.flatnonzero(~np.isnan(values))
+    place = np.interp(values[known], knots, np.arange(len(knots)))
+    lower = place.astype(np.int32)
+    between = np.flatnonzero(place > lower)
+    return Block(
+        name,
+        len(knots),
+        np.append(known, known[between]),
+        np.append(lower, lower[between] + 1),
+        np.append(1 - (place - lower), (place - lower)[between]),
+    )

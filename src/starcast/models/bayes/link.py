@@ -1,0 +1,74 @@
+"""Between ratings and the latent scale, on which ratings have a variance of about one.
+
+Discrete ratings get an ordered probit. Continuous ones are only shifted and scaled.
+"""
+
+from statistics import NormalDist
+
+import numpy as np
+
+from starcast.arrays import Floats, State
+from starcast.data.scale import Scale
+from starcast.data.sharded import Sharded, moments
+from starcast.data.shards import Shard
+from starcast.engines import Engine
+from starcast.kernels.levels import level_chances
+
+_FAR = 1e4
+_CUT_PRIOR_PRECISION = 20.0
+
+
+def plan(data: Sharded, engine: Engine, ordinal: bool) -> State:
+    count, total, squares = np.concatenate(engine.map(moments, data.items.shards)).sum(axis=0)
+    center = total / count
+    spread = max(np.sqrt(max(squares / count - center**2, 0)), 1e-3 * data.scale.width, 1e-9)
+    cuts: list[float] = []
+    if ordinal and data.scale.is_discrete:
+        counts = np.sum(engine.map(_level_counts, data.items.shards, data.scale), axis=0) + 0.5
+        cuts = [-_FAR, *map(NormalDist().inv_cdf, np.cumsum(counts)[:-1] / counts.sum()), _FAR]
+    return {"center": float(center), "spread": float(spread), "cuts": np.array(cuts, np.float32)}
+
+
+def targets(link: State, scale: Scale, ratings: Floats) -> Floats:
+    """What the row kernel takes in place of ratings."""
+    if len(link["cuts"]):
+        return scale.codes(ratings).astype(np.float32)
+    return ((ratings - link["center"]) / link["spread"]).astype(np.float32)
+
+
+def stepped_cuts(cuts: Floats, first_cuts: Floats, sums: Floats) -> Floats:
+    """One Fisher-scoring step toward the likeliest cut points, held near where they began."""
+    gradient, information, shared = sums[:, 1:-1]
+    curvature = np.diag(information + _CUT_PRIOR_PRECISION)
+    curvature += np.diag(shared[:-1], 1) + np.diag(shared[:-1], -1)
+    pull = gradient + _CUT_PRIOR_PRECISION * (first_cuts - cuts)[1:-1]
+    # No cut may cross a third of the way to its neighbour, so they stay in order.
+    gaps = np.minimum(np.diff(cuts), 1) / 3
+    moved = cuts.copy()
+    moved[1:-1] += np.clip(np.linalg.solve(curvature, pull), -gaps[:-1], gaps[1:])
+    return moved
+
+
+def expected(link: State, scale: Scale, means: Floats, deviations: Floats) -> Floats:
+    """The mean rating for latent normals."""
+    if not len(link["cuts"]):
+        return scale.clip(link["center"] + link["spread"] * means.astype(float))
+    return mean_of(level_chances(means, deviations, link["cuts"]), scale)
+
+
+def chances(link: State, scale: Scale, means: Floats, deviations: Floats) -> Floats:
+    """The chance of each level of a discrete scale."""
+    cuts = link["cuts"]
+    if not len(cuts):
+        halfway = ((scale.levels[1:] + scale.levels[:-1]) / 2 - link["center"]) / link["spread"]
+        cuts = np.array([-_FAR, *halfway, _FAR], np.float32)
+    return level_chances(means, deviations, cuts)
+
+
+def mean_of(chances: Floats, scale: Scale) -> Floats:
+    """Not a matrix product, whose rounding depends on the number of rows."""
+    return np.einsum("pl,l->p", chances, scale.levels)
+
+
+def _level_counts(shard: Shard, scale: Scale) -> Floats:
+    return np.bincount(scale.codes(shard.rating), minlength=len(scale.levels))

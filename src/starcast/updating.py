@@ -1,0 +1,102 @@
+"""New ratings, users and items into a fitted model, without a refit."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+
+from starcast import ranking
+from starcast.arrays import Floats, Ints
+from starcast.data.dataset import Dataset
+from starcast.data.encoding import Encoder, days
+from starcast.data.pairs import Pairs, Side
+from starcast.data.shards import Shard
+from starcast.errors import InputError
+from starcast.models.capabilities import able_to
+from starcast.reporting import notice
+
+if TYPE_CHECKING:
+    from starcast.predictor import Predictor
+
+REFIT_SHARE = 0.25  # Of the ratings that the model was fitted on.
+
+
+def update(self: "Predictor", data: Any) -> "Predictor":
+    """A new predictor that also knows a `Dataset`, or a frame of ratings. This one is unchanged.
+
+    A rating that the model already has, at the same time, is passed over.
+    """
+    model = able_to(self.model, "be updated without a refit")
+    data = data if isinstance(data, Dataset) else Dataset(data)
+    rating, scale = data.ratings["rating"].to_numpy(), self.encoder.scale
+    if len(rating) and not scale.low <= rating.min() <= rating.max() <= scale.high:
+        raise InputError(
+            f"The new ratings run from {rating.min():g} to {rating.max():g}, but the model's scale "
+            f"is {scale.low:g} to {scale.high:g}. Rescale them, or fit a new model on all the data."
+        )
+    rosters = {"user": self.encoder.users, "item": self.encoder.items}
+    tables = {"user": data.users, "item": data.items}
+    ids = {
+        side: rosters[side].ids.joined_by(data.ratings[side], tables[side][side]) for side in tables
+    }
+    found = {side: ids[side].find(data.ratings[side]) for side in ids}
+    rows = _rows(found["user"], found["item"], rating.astype(np.float32), days(data.ratings))
+    old = _history_rows(self.history)
+    fresh = rows.join(
+        old.filter(pl.col("user").is_in(rows["user"].implode())),
+        rows.columns,
+        "anti",
+        nulls_equal=True,
+        maintain_order="left",
+    )
+    every = pl.concat([old, fresh])
+    for side, roster in rosters.items():
+        index, stars = every[side].to_numpy(), every["rating"].to_numpy()
+        moments = [np.bincount(index, weight, len(ids[side])) for weight in (None, stars)]
+        rosters[side] = roster.grown(ids[side], tables[side], np.column_stack(moments), scale)
+    encoder = replace(self.encoder, users=rosters["user"], items=rosters["item"])
+    train = _pairs(every, encoder)
+    added = self.added + len(fresh)
+    _report(len(fresh), len(rows) - len(fresh), added, len(every) - added)
+    if not len(fresh) and all(
+        encoder_side.same_as(before)
+        for encoder_side, before in (
+            (encoder.users, self.encoder.users),
+            (encoder.items, self.encoder.items),
+        )
+    ):
+        return self
+    state = model.update(self.state, train, _pairs(fresh, encoder), self.engine)
+    visits = self.visits and ranking.update_visits(self.visits, train, self.engine)
+    return replace(
+        self, state=state, encoder=encoder, history=train.by_user, visits=visits, added=added
+    )
+
+
+def _rows(user: Ints, item: Ints, rating: Floats, time: Floats) -> pl.DataFrame:
+    return pl.DataFrame(
+        {"user": user, "item": item, "rating": rating, "time": time}, nan_to_null=True
+    )
+
+
+def _history_rows(history: Shard) -> pl.DataFrame:
+    return _rows(history.own, history.other, history.rating, history.time)
+
+
+def _pairs(rows: pl.DataFrame, encoder: Encoder) -> Pairs:
+    user, item, rating, time = (column.to_numpy(writable=True) for column in rows)
+    users, items = Side.of(user, encoder.users.attributes), Side.of(item, encoder.items.attributes)
+    return Pairs(users, items, encoder.scale, rating, time)
+
+
+def _report(fresh: int, repeated: int, added: int, fitted: int) -> None:
+    notice(
+        f"Took in {fresh:,} new ratings"
+        + (f"; {repeated:,} were already there." if repeated else ".")
+    )
+    if added > REFIT_SHARE * fitted:
+        notice(
+            f"A refit is due: {added:,} ratings have come in since the fit on {fitted:,}. Updates "
+            "leave the priors and the correction as they were, so run `starcast fit` on all the data."
+        )
