@@ -23,6 +23,7 @@ _MODULES = {
     "load": "storage",
     "read": "readers",
     "read_pairs": "readers",
+    "reproduce": "evaluation.reproduction",
     "setting": "models.base",
 }
 __all__ = sorted(_MODULES)

@@ -26,7 +26,7 @@ WORD_GROUPS = (f"{NAME} words", f"{NAME} word pairs")
 _CATEGORY_SET = f"{CATEGORIES} set"
 _GROUPS = (NAME, _CATEGORY_SET, CATEGORIES, POSTCODE, *WORD_GROUPS)
 _MORE_MATCHES_THAN = 3
-_UNBIASED_ITEMS = 10  # Added to each word and postcode, so that a rare one cannot look extreme.
+_UNBIASED_ITEMS = 2  # Added to each word and postcode, so that a rare one counts for less.
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,14 +96,17 @@ def features_of(state: State, pairs: Pairs) -> Features:
     )
 
 
-def word_biases(state: State, items: Attributes) -> dict[str, float]:
-    """How far above the typical item those with each word, or pair of words, are rated."""
-    biases: dict[str, float] = {}
-    for group in WORD_GROUPS:
-        if sums := state["labels"].get(group):
-            values = sums["totals"] / (sums["counts"] + _UNBIASED_ITEMS)
-            biases.update(zip(items.groups[group].labels, values.tolist(), strict=True))
-    return biases
+def word_biases(train: Pairs) -> list[tuple[str, float, int]]:
+    """Each word or pair of words, how far above the typical item it is rated, and in how many
+    names. The highest come first and, among equals, those with more ratings."""
+    state, found = learn(train), []
+    for group in set(WORD_GROUPS) & state["labels"].keys():
+        tokens, sums = train.items.attributes.groups[group], state["labels"][group]
+        biases = ratio(sums["totals"], sums["counts"]).round(9)
+        ratings = label_totals(tokens, train.items.counts)
+        found += zip(-biases, -ratings, tokens.labels, sums["counts"], strict=True)
+    shared = sorted(entry for entry in found if entry[3] > 1)
+    return [(word, -float(bias), int(names)) for bias, _, word, names in shared]
 
 
 def _describe(state: State, items: Attributes, own: Floats) -> Floats:

@@ -85,12 +85,13 @@ class Gregory(Model):
         return segmenting.formula_terms(known, (self.item_cap, self.user_cap), self.computed_weight)
 
     def _named(self, items: Attributes) -> Bools:
-        """Per item, whether its name, or a word or two in it, is the one to override."""
+        """Per item, whether its name holds the word to override, alone or with an 's."""
         phrase = " ".join(re.findall(r"\w+", re.sub("['\u2019]", "", self.override.lower())))
+        pattern = re.compile(rf"\b{phrase}s?\b" if phrase else "(?!)")
         named = np.zeros(items.size, bool)
         for group in (NAME, *features.WORD_GROUPS):
             if tokens := items.groups.get(group):
-                found = np.array([f" {phrase} " in f" {label} " for label in tokens.labels])
+                found = np.array([bool(pattern.search(label)) for label in tokens.labels])
                 named[tokens.owners[found[tokens.ids]]] = True
         return named
 
