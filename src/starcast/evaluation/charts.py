@@ -86,7 +86,7 @@ def known_against_unknown(held_out: HeldOut) -> tuple[str, str]:
     random = np.random.default_rng(0)
 
     def place(side: Side) -> Floats:
-        """Busy entities come first, and those without a training rating have a band of their own."""
+        """Busy entities come first, and those with no training rating have their own band."""
         rank = np.argsort(np.argsort(-side.counts, kind="stable")) + random.random(side.size)
         known = side.take(rank / np.count_nonzero(side.counts)) * (KNOWN_PERCENT - 2) + 1
         new = random.uniform(KNOWN_PERCENT + 1, 99, len(known))

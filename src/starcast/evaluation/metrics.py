@@ -27,7 +27,7 @@ class Groups:
         spans = zip(_COUNT_EDGES, ends, strict=False)
         labels = [str(low) if low == high else f"{low}-{high}" for low, high in spans]
         codes = np.searchsorted(_COUNT_EDGES, np.nan_to_num(counts, nan=-1), "right") - 1
-        return cls(codes, [*labels, f"{_COUNT_EDGES[-1] - 1:,}+"])
+        return cls(codes, [*labels, f"{_COUNT_EDGES[-1]}+"])
 
     @classmethod
     def of_days(cls, days: Floats, most: int = 8) -> "Groups":

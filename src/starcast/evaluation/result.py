@@ -14,9 +14,10 @@ from starcast.evaluation import metrics, terminal
 from starcast.evaluation.held_out import HeldOut
 from starcast.evaluation.jobs import Outcome
 from starcast.evaluation.metrics import Breakdown, Groups
-from starcast.evaluation.sections import Section
+from starcast.evaluation.sections import Section, Table
 from starcast.evaluation.splitting import Plan
 from starcast.evaluation.tastes import Taste
+from starcast.files import replacing
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -37,6 +38,9 @@ class Score:
     mae: float
     fit_seconds: float  # Per fold, as is the next.
     predict_seconds: float
+    recall_at_10: float | None
+    ndcg_at_10: float | None
+    listed_users: int  # How many users' lists those two are averaged over.
     predictions: Floats = field(repr=False)
 
     @property
@@ -67,10 +71,20 @@ def score(
             float(np.mean(np.abs(errors[name]))),
             float(np.mean([fold.fit_seconds for fold in folds])),
             float(np.mean([fold.predict_seconds for fold in folds])),
+            *_list_figures(folds),
             predictions[name],
         )
         for name, folds in outcomes.items()
     }
+
+
+def _list_figures(folds: list[Outcome]) -> tuple[float | None, float | None, int]:
+    scored = [fold.lists for fold in folds if fold.lists]
+    if not scored:
+        return None, None, 0
+    users = [int(lists["users"]) for lists in scored]
+    recall, ndcg = np.average([(s["recall"], s["ndcg"]) for s in scored], 0, users).tolist()
+    return recall, ndcg, sum(users)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -127,11 +141,23 @@ class Evaluation:
 
     @cached_property
     def by_period(self) -> Breakdown:
-        return self.breakdown(Groups.of_days(self.held_out.each(lambda pairs: pairs.time)))
+        """Leaves out the few ratings from before the cut, which late-listed items bring along."""
+        days = self.held_out.each(lambda pairs: pairs.time)
+        return self.breakdown(Groups.of_days(np.where(days < self.plan.since, np.nan, days)))
 
     @property
     def list_sections(self) -> list[Section]:
-        return []
+        """Recall and NDCG, where any user has a liked rating to find."""
+        listed = [score for score in self.ranked if score.listed_users]
+        if not listed:
+            return []
+        text = (
+            f"How many of the hidden items that they liked are in {listed[0].listed_users:,} "
+            "users' top 10. Higher is better. All models share one visit model, and the overall "
+            "mean shows what that does alone."
+        )
+        rows = [[score.name, score.recall_at_10, score.ndcg_at_10] for score in listed]
+        return [Section("Recommendations", text, Table(["Model", "Recall@10", "NDCG@10"], rows))]
 
     def with_sections(self, *sections: Section) -> "Evaluation":
         """The same evaluation with more to show at its end."""
@@ -171,7 +197,8 @@ class Evaluation:
         """Write one page that works offline."""
         from starcast.evaluation.report import page
 
-        Path(path).write_text(page(self), encoding="utf-8")
+        with replacing(path) as draft:
+            draft.write_text(page(self), encoding="utf-8")
 
     def __repr__(self) -> str:
         from io import StringIO

@@ -1,6 +1,7 @@
 """Chooses which ratings to hide, and says so in words."""
 
 import numbers
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -35,8 +36,9 @@ class Given:
 class Plan:
     kind: str
     description: str
-    folds: list[Holdout] | list[Given]
+    folds: Sequence[Holdout | Given]
     notes: list[str] = field(default_factory=list)
+    since: float = -np.inf  # The first day tested, in a split by time.
 
 
 def divide(ratings: Pairs, fold: Holdout | Given) -> Split:
@@ -45,7 +47,9 @@ def divide(ratings: Pairs, fold: Holdout | Given) -> Split:
     return Split(ratings, replace(fold.pairs, history=ratings.by_user), fold.answers)
 
 
-def check_choice(split: str | None, folds: int | None) -> None:
+def check_choice(split: str | None, folds: int | None, seed: int) -> None:
+    if seed < 0:
+        raise InputError(f"The seed must be 0 or more, not {seed}.")
     if split is not None and split not in SPLITS:
         raise InputError(
             f"There is no split called {split!r}.{nearest(str(split), SPLITS)} "
@@ -86,8 +90,10 @@ def _by_time(ratings: Pairs, folds: int) -> Plan | None:
     description = f"the ratings from {day} on, predicted from those before"
     if folds > 1:
         description = f"{folds} periods from {day} on, each predicted from all before it"
+    if cuts[0].unlisted is not None:
+        description += " (items not yet listed by then count as new)"
     periods = [replace(cut, until=end) for cut, end in zip(cuts, ends, strict=True)]
-    return Plan("time", description, periods)
+    return Plan("time", description, periods, since=cuts[0].since)
 
 
 def _by_lot(split: str, folds: int, seed: int) -> Plan:

@@ -5,13 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from starcast.arrays import Ints
 from starcast.data import roles
-from starcast.data.pairs import Pairs
+from starcast.data.pairs import Attributes, Pairs, Tokens
 
 _SHOWN = 7
 _FEWEST_ITEMS = 3
 _SHRINKAGE = 3.0
-_GROUPS = {"Categories": roles.CATEGORIES, "Chains": roles.NAME, "Name words": "name words"}
+_WORDS = f"{roles.NAME} words"
+_GROUPS = {"Categories": roles.CATEGORIES, "Chains": roles.NAME, "Name words": _WORDS}
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,7 @@ def tastes(ratings: Pairs, names: pl.Series) -> dict[str, list[Taste]]:
     weights = items.counts / (items.counts + _SHRINKAGE)
     means = items.sums(ratings.rating) / np.maximum(items.counts, 1)
     above = weights * (means - np.average(means, weights=weights))
-    found = {}
+    found: dict[str, list[Taste]] = {}
     for title, group in _GROUPS.items():
         if (tokens := items.attributes.groups.get(group)) is None:
             continue
@@ -39,7 +41,9 @@ def tastes(ratings: Pairs, names: pl.Series) -> dict[str, list[Taste]]:
             np.bincount(tokens.ids, values[tokens.owners], len(tokens.labels))
             for values in (above, weights, items.counts > 0)
         )
-        effects = np.where(rated >= _FEWEST_ITEMS, totals / (weight + _SHRINKAGE), 0)
+        variety = _distinct_names(tokens, items.attributes) if group == _WORDS else rated
+        enough = np.minimum(rated, variety) >= _FEWEST_ITEMS
+        effects = np.where(enough, totals / (weight + _SHRINKAGE), 0)
         order = np.argsort(-effects, kind="stable")
         ends = [*order[effects[order] > 0][:_SHOWN], *order[effects[order] < 0][-_SHOWN:]]
         for label in ends:
@@ -50,3 +54,9 @@ def tastes(ratings: Pairs, names: pl.Series) -> dict[str, list[Taste]]:
                 Taste(text, float(effects[label]), int(rated[label]))
             )
     return found
+
+
+def _distinct_names(words: Tokens, attributes: Attributes) -> Ints:
+    """In how many different names each word occurs: one chain's name is no pattern."""
+    together = words.matrix().T @ attributes.groups[roles.NAME].matrix()
+    return np.diff(together.tocsr().indptr)
