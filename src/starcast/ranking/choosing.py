@@ -1,17 +1,25 @@
 """Chooses lists on encoded data: a shortlist by the visit model, then the rating model's say."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from starcast.arrays import Floats, Ints
+from starcast.arrays import Floats, Ints, State
 from starcast.data.pairs import Pairs
 from starcast.data.shards import Shard
+from starcast.engines import Engine
+from starcast.models.base import Model
+from starcast.models.capabilities import PosteriorModel
+from starcast.ranking.histories import ratings_behind
 from starcast.ranking.shelf import Shelf
 
+if TYPE_CHECKING:
+    from starcast.kernels.shortlists import Aisles
+
 _PAIRS_AT_ONCE = 100_000
-_LIKING_SPREAD = 0.15  # Of the scale's width: how softly the chance of liking rises with stars.
+_PEOPLE_AT_ONCE = 2_048
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,26 +44,41 @@ class Chooser:
         """How many items the rating model is asked about, per person."""
         if self.shelf is None:
             return len(self.candidates)
-        return min(self.n + max(5, self.n // 2), len(self.candidates))
+        return min(max(self.n, 10) * 3 // 2, len(self.candidates))
 
     @property
     def people_at_once(self) -> int:
-        return max(1, _PAIRS_AT_ONCE // max(self.considered, 1))
+        return min(1 + _PAIRS_AT_ONCE // max(self.considered, 1), _PEOPLE_AT_ONCE)
 
-    def choose(self, people: Pairs, own: Shard, score: Callable[[Pairs], Floats]) -> Choice:
-        """`people` has one pair per person, whatever its item, and `own` has their ratings."""
-        if self.shelf is None:
+    @cached_property
+    def _aisles(self) -> "Aisles":
+        assert self.shelf is not None
+        return self.shelf.aisles(self.candidates)
+
+    def choose(self, people: Pairs, model: Model, state: State, engine: Engine) -> Choice:
+        """`people` has one pair per person, whatever its item."""
+        own, scale, shelf = ratings_behind(people), people.scale, self.shelf
+        if shelf is None:
             person, item = self._everything(own, people.items.size + people.items.newcomers.size)
         else:
-            person, item, visit = self.shelf.shortlist(
-                own, self.candidates, self.considered, self.include_rated
+            person, item, visit = shelf.shortlist(
+                own, self._aisles, self.considered, self.include_rated
             )
-        merit = stars = score(paired(people, person, item)) if len(item) else np.empty(0)
-        if self.shelf is not None:
-            spread = _LIKING_SPREAD * people.scale.width or 1
-            merit = visit - np.logaddexp(0, (people.scale.liked_from - stars) / spread)
+        if not len(item):
+            return Choice(person, item, np.empty(0, int), np.empty(0))
+        pairs, liking = paired(people, person, item), None
+        if shelf is not None and isinstance(model, PosteriorModel) and scale.is_discrete:
+            stars, chances = model.chances(state, pairs, engine)
+            liking = np.einsum(
+                "pl->p", chances[:, np.searchsorted(scale.levels, scale.liked_from) :]
+            )
+        else:
+            stars = model.predict(state, pairs, engine)
+        merit = stars = np.asarray(stars, float)
+        if shelf is not None:
+            merit = visit + shelf.liking_beyond_usual(item, scale.clip(stars), liking)
         rows, rank = _best_rows(person, merit, self.n)
-        return Choice(person[rows], item[rows], rank, stars[rows])
+        return Choice(person[rows], item[rows], rank, scale.clip(stars[rows]))
 
     def _everything(self, own: Shard, items: int) -> tuple[Ints, Ints]:
         wanted = np.ones((own.size, len(self.candidates)), bool)
@@ -63,7 +86,7 @@ class Chooser:
             column = np.full(items, -1)
             column[self.candidates] = np.arange(len(self.candidates))
             rated = column[own.other]
-            wanted[(own.own - own.first)[rated >= 0], rated[rated >= 0]] = False
+            wanted[own.own[rated >= 0], rated[rated >= 0]] = False
         person, position = np.nonzero(wanted)
         return person, self.candidates[position]
 
@@ -71,23 +94,14 @@ class Chooser:
 def paired(people: Pairs, person: Ints, item: Ints) -> Pairs:
     """Pairs of some of these people with other items."""
     pairs = people.select(person)
-    return replace(pairs, items=replace(pairs.items, index=item.astype(np.int32, copy=False)))
-
-
-def ratings_of(history: Shard, users: Ints) -> Shard:
-    """The ratings of some users, numbered from 0. A user outside the history has none."""
-    first = history.starts[np.minimum(users, history.size)]
-    counts = history.starts[np.minimum(users + 1, history.size)] - first
-    starts = np.append(0, np.cumsum(counts))
-    rows = np.repeat(first - starts[:-1], counts) + np.arange(starts[-1])
-    return Shard(0, starts, history.other[rows], history.rating[rows], history.time[rows])
+    return replace(pairs, items=replace(pairs.items, index=item))
 
 
 def _best_rows(person: Ints, merit: Floats, n: int) -> tuple[Ints, Ints]:
     """Each person's `n` best rows and their ranks. Ties keep their order."""
     counts = np.bincount(person)
     starts = np.cumsum(counts) - counts
-    cost = np.full((len(counts), counts.max(initial=0)), np.inf)
+    cost = np.full((len(counts), counts.max()), np.inf)
     cost[person, np.arange(len(person)) - starts[person]] = -merit
     order = np.argsort(cost, axis=1, kind="stable")[:, :n]
     owner, place = np.nonzero(order < counts[:, None])

@@ -11,8 +11,9 @@ from starcast.arrays import Ints
 from starcast.data.dataset import entity_table
 from starcast.data.pairs import Pairs, Side
 from starcast.errors import InputError
+from starcast.models.capabilities import able_to
 from starcast.ranking.catalogue import as_ids
-from starcast.ranking.choosing import Chooser, paired, ratings_of
+from starcast.ranking.choosing import Chooser, paired
 from starcast.ranking.filters import Selection
 from starcast.ranking.stock import catalogue_of, list_length, shelf_of
 from starcast.reporting import notice, progress
@@ -122,6 +123,8 @@ def plan_lists(
     n = list_length(n)
     if by not in ("visits", "stars"):
         raise InputError(f"Lists are ranked by 'visits' or by 'stars', not by {by!r}.")
+    if probabilities:
+        able_to(predictor.model, "give probabilities")
     catalogue = catalogue_of(predictor, items)
     selection = Selection.of(catalogue, category, near, within, among, include_closed)
     if not len(selection.candidates):
@@ -158,12 +161,9 @@ def _lists(
     items = plan.selection.catalogue.side(np.zeros(len(ids), np.int32))
     no_rating, no_time = np.empty(0, np.float32), np.full(len(ids), np.nan)
     people = Pairs(users, items, predictor.encoder.scale, no_rating, no_time, predictor.history)
-    own = ratings_of(predictor.history, users.index)
     if rated:
         people = predictor.with_given(people, rated)
-        assert people.given is not None
-        own = ratings_of(people.given, people.users.index - users.size)
-    choice = plan.chooser.choose(people, own, predictor.score)
+    choice = plan.chooser.choose(people, predictor.model, predictor.state, predictor.engine)
     item, *details = plan.selection.shown(choice.item)
     columns = [
         ids.gather(choice.person).rename("user"),
@@ -173,7 +173,8 @@ def _lists(
         *details,
     ]
     if plan.probabilities:
-        columns += predictor.spread(paired(people, choice.person, choice.item))
+        spread = predictor.spread(paired(people, choice.person, choice.item))
+        columns += [pl.Series(name, spread[name]) for name in spread if name != "prediction"]
     return pl.DataFrame(columns)
 
 

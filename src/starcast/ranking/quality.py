@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from starcast.arrays import Floats, Ints, State
+from starcast.arrays import State
 from starcast.data.hiding import Split
-from starcast.data.pairs import Pairs
 from starcast.data.sharded import Sharded
 from starcast.engines import Engine
 from starcast.models.base import Model
 from starcast.ranking.catalogue import is_open
-from starcast.ranking.choosing import Chooser, ratings_of
+from starcast.ranking.choosing import Chooser
+from starcast.ranking.histories import pair_keys
 from starcast.ranking.shelf import Shelf
 from starcast.ranking.visits import fit_visits
 
@@ -39,19 +39,15 @@ def list_quality(
         return None
     sample = np.sort(np.random.default_rng(seed).permutation(len(users))[:_MOST_PEOPLE])
     users, asked = users[sample], liked[first[sample]]
-    wanted = np.unique(_keys(test.users.index[liked], test.items.index[liked]))
+    wanted = np.unique(pair_keys(test.users.index[liked], test.items.index[liked]))
     counts = np.bincount(wanted >> 32)[users]
 
     visits = visits or fit_visits(Sharded.of(train), engine, seed)
     items = train.items.attributes
     candidates = np.flatnonzero(is_open(items) & (train.items.counts > 0)).astype(np.int32)
     chooser = Chooser(candidates, Shelf.of(visits, items, train.scale), n)
-
-    def score(pairs: Pairs) -> Floats:
-        return train.scale.clip(np.asarray(model.predict(state, pairs, engine), float))
-
-    choice = chooser.choose(test.select(asked), ratings_of(train.by_user, users), score)
-    hits = np.isin(_keys(users[choice.person], choice.item), wanted)
+    choice = chooser.choose(test.select(asked), model, state, engine)
+    hits = np.isin(pair_keys(users[choice.person], choice.item), wanted)
     discounts = 1 / np.log2(np.arange(n) + 2)
     gains = np.bincount(choice.person, hits * discounts[choice.rank - 1], len(users))
     return {
@@ -59,7 +55,3 @@ def list_quality(
         "ndcg": float(np.mean(gains / np.cumsum(discounts)[np.minimum(counts, n) - 1])),
         "users": len(users),
     }
-
-
-def _keys(users: Ints, items: Ints) -> Ints:
-    return (users.astype(np.int64) << 32) + items

@@ -1,0 +1,182 @@
+"""Each person's likeliest visits, found exactly without scoring every item.
+
+    score = appeal[item] + pull[person, area of item] + taste[person] . traits[item]
+            + (the person's label weights) . (the item's labels)
+
+Traits and labels have at most unit length, so the last two terms cannot exceed the lengths of the
+person's two vectors. Within an area items come by falling appeal, and a scan stops at the first
+that could not make the list even so.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from starcast.arrays import Floats, Ints
+from starcast.kernels.compiling import helper, kernel
+from starcast.kernels.lanes import LANES, load, spread, total
+
+_STEP = 1.0  # All areas are scanned down to one level, then the next, so the bar rises early.
+
+
+class Labels(NamedTuple):
+    """Item i carries `ids[starts[i]:starts[i + 1]]`, with `values`."""
+
+    starts: Ints
+    ids: Ints
+    values: Floats
+    usual: Floats  # Per label, its mean value over all visits.
+
+
+class Histories(NamedTuple):
+    """Person p rated `items[starts[p]:starts[p + 1]]`, whose labels count by `weights`."""
+
+    starts: Ints
+    items: Ints
+    weights: Floats
+
+
+class Aisles(NamedTuple):
+    """The candidates of area a are `items[starts[a]:starts[a + 1]]`, by falling `appeal`."""
+
+    starts: Ints
+    items: Ints
+    appeal: Floats
+
+
+def label_matches(labels: Labels, own: Histories, items: Ints) -> Floats:
+    """How well each of a row of `items` matches that row's person."""
+    matches = np.empty(items.shape, np.float32)
+    _label_matches(labels, own, items, np.empty_like(labels.usual), matches)
+    return matches
+
+
+def best_items(
+    aisles: Aisles,
+    traits: Floats,
+    labels: Labels,
+    own: Histories,
+    taste: Floats,
+    pull: Floats,
+    length: int,
+    include_rated: bool,
+) -> tuple[Ints, Floats]:
+    """Per person, `length` items and their scores, in no order; -1 where there are too few."""
+    items = np.full((len(taste), length), -1, np.int32)
+    scores = np.full((len(taste), length), -np.inf, np.float32)
+    if length:
+        scratch = np.empty_like(labels.usual), np.empty_like(aisles.starts)
+        rated_by = np.full(len(traits), -1, np.int32)
+        _best_items(
+            aisles, traits, labels, own, taste, pull, include_rated, *scratch, rated_by, items,
+            scores,
+        )  # fmt: skip
+    return items, scores
+
+
+@helper
+def _favour(labels: Labels, own: Histories, person: int, favour: Floats) -> float:
+    """Fill in how much more than usual a person picks each label. Returns a bound on matches."""
+    weight = np.float32(0)
+    for row in range(own.starts[person], own.starts[person + 1]):
+        weight += own.weights[row]
+    for label in range(len(favour)):
+        favour[label] = -weight * labels.usual[label]
+    for row in range(own.starts[person], own.starts[person + 1]):
+        item = own.items[row]
+        for at in range(labels.starts[item], labels.starts[item + 1]):
+            favour[labels.ids[at]] += own.weights[row] * labels.values[at]
+    squares = np.float32(0)
+    for label in range(len(favour)):
+        liked = favour[label] if favour[label] > 0 else np.float32(0)
+        squares += liked * liked
+    return np.sqrt(squares)
+
+
+@helper
+def _match(labels: Labels, favour: Floats, item: int) -> float:
+    match = np.float32(0)
+    for at in range(np.uint64(labels.starts[item]), np.uint64(labels.starts[item + 1])):
+        match += favour[np.uint32(labels.ids[at])] * labels.values[at]
+    return match
+
+
+@helper
+def _product(left: Floats, left_row: int, right: Floats, right_row: int) -> float:
+    width, sums = left.shape[1], spread(0)
+    for at in range(0, width, LANES):
+        sums += load(left, left_row * width + at) * load(right, right_row * width + at)
+    return total(sums)
+
+
+@helper
+def _replace_worst(items: Ints, scores: Floats, person: int, item: int, score: float) -> None:
+    """A person's row is a heap with its lowest score first."""
+    place, child, length = 0, 1, scores.shape[1]
+    while child < length:
+        if child + 1 < length:
+            child += scores[person, child + 1] < scores[person, child]
+        if scores[person, child] >= score:
+            break
+        items[person, place], scores[person, place] = items[person, child], scores[person, child]
+        place, child = child, 2 * child + 1
+    items[person, place], scores[person, place] = item, score
+
+
+@kernel
+def _label_matches(
+    labels: Labels, own: Histories, items: Ints, favour: Floats, matches: Floats
+) -> None:
+    for person in range(len(items)):
+        _favour(labels, own, person, favour)
+        for place in range(items.shape[1]):
+            matches[person, place] = _match(labels, favour, items[person, place])
+
+
+@kernel
+def _best_items(
+    aisles: Aisles,
+    traits: Floats,
+    labels: Labels,
+    own: Histories,
+    taste: Floats,
+    pull: Floats,
+    include_rated: bool,
+    favour: Floats,
+    cursors: Ints,
+    rated_by: Ints,
+    items: Ints,
+    scores: Floats,
+) -> None:
+    areas = len(aisles.starts) - 1
+    for person in range(len(items)):
+        if not include_rated:
+            for row in range(own.starts[person], own.starts[person + 1]):
+                rated_by[own.items[row]] = person
+        by_labels = _favour(labels, own, person, favour)
+        reach = by_labels + np.sqrt(_product(taste, person, taste, person))
+        for area in range(areas):
+            cursors[area] = aisles.starts[area]
+        level, bar = np.float32(np.inf), np.float32(-np.inf)
+        while True:
+            best_left = np.float32(-np.inf)
+            for area in range(areas):
+                at, stop = np.uint64(cursors[area]), np.uint64(aisles.starts[area + 1])
+                while at < stop:
+                    score = aisles.appeal[at] + pull[person, area]
+                    if score < level:
+                        best_left = score if score > best_left else best_left
+                        break
+                    item = aisles.items[at]
+                    score += _product(taste, person, traits, item)
+                    if score + by_labels > bar:
+                        score += _match(labels, favour, item)
+                        if score > bar and rated_by[item] != person:
+                            _replace_worst(items, scores, person, item, score)
+                            bar = scores[person, 0]
+                    at += np.uint64(1)
+                cursors[area] = at
+            if not best_left > bar - reach:
+                break
+            level = best_left - np.float32(_STEP)
+            level = level if level > bar - reach else bar - reach
