@@ -34,7 +34,7 @@ def _side(data: Dataset, side: str) -> Summary:
         "median_ratings": counts.median(),
         "with_one_rating": int((counts == 1).sum()),
         "table_rows": table.height,
-        "described": len(counts) - len(data.undescribed(side)),
+        "described": data.coverage(side)[0],
         "attributes": attributes.describe(table, side),
     }
 

@@ -1,5 +1,6 @@
 """Ids and numbers from cells, however they were typed or saved."""
 
+import math
 import re
 
 import polars as pl
@@ -11,8 +12,8 @@ from starcast.errors import InputError
 MISSING_WORDS = ["", "na", "n/a", "nan", "null", "none", "<na>", "#n/a", "nat", "\\n", "-"]
 # A spreadsheet turns an id that starts with - or = into an error, and rounds a long number.
 LOST_ID = r"^(?:#(?:NAME\?|VALUE!|REF!|DIV/0!|NUM!|NULL!|N/A)|\d(?:[.,]\d{1,5})?E\+[1-9]\d)$"
-_ODD_START = r"""^(?:[\s#]|[bu]['"]|$|\d(?:[.,]\d+)?E\+)"""
-_ODD_ID = re.compile(rf"{_ODD_START}|\s$")
+_ODD_ID = r"""^(?:[\s#]|[bu]['"]|$|\d(?:[.,]\d+)?E\+)"""
+_ODD_TEXT = r"""^(?:\s|[bu]['"]|$)"""
 _FEW = 64
 _THOUSANDS = r"^[-+]?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?$"
 _DECIMAL_COMMA = r"^[-+]?(?:\d+|\d{1,3}(?:\.\d{3})+),\d+(?:[eE][-+]?\d+)?$"
@@ -57,11 +58,20 @@ def _refuse_rounded_ids(column: pl.Series, raw: RawTable) -> None:
         )
 
 
-def _needs_repair(ids: pl.Series) -> bool:
-    if len(ids) <= _FEW:  # A query costs more to start than Python takes for a few ids.
-        return any(_ODD_ID.search(text) for text in ids.to_list() if text is not None)
-    odd = pl.first().str.contains(_ODD_START) | pl.first().str.contains(r"\s$")
-    return ids.to_frame().select(odd.any()).item()
+def _any_odd(text: pl.Series, start: str) -> bool:
+    """Whether some text begins in a way that needs a closer look, or ends with a space."""
+    if len(text) <= _FEW:  # A query costs more to start than Python takes for a few texts.
+        odd = re.compile(rf"{start}|\s$")
+        return any(odd.search(cell) for cell in text.to_list() if cell is not None)
+    return text.str.contains(start).any() or text.str.contains(r"\s$").any()
+
+
+def bare(text: pl.Series) -> tuple[pl.Series, int]:
+    """Texts without the spaces and wrappers around them, and how many had a wrapper."""
+    if not _any_odd(text, _ODD_TEXT):
+        return text, 0
+    text, count = unwrap(text.str.strip_chars())
+    return text.replace("", None), count
 
 
 def clean_ids(raw: RawTable, name: str) -> tuple[pl.Series, int]:
@@ -70,7 +80,7 @@ def clean_ids(raw: RawTable, name: str) -> tuple[pl.Series, int]:
     if column.dtype.is_float():
         _refuse_rounded_ids(column, raw)
     ids = as_text(column)
-    if column.dtype.is_numeric() or not _needs_repair(ids):
+    if column.dtype.is_numeric() or not _any_odd(ids, _ODD_ID):
         return ids, 0
     ids = without_wrappers(ids.str.strip_chars(), raw)
     lost = ids.str.contains(LOST_ID)
@@ -95,12 +105,16 @@ def to_numbers(column: pl.Series, *, amounts: bool = False) -> pl.Series:
     if column.dtype == pl.Float32:  # Through text, 0.1 stays 0.1.
         column = column.cast(pl.String)
     if column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.Null):
-        return column.cast(pl.Float64).fill_nan(None)
+        return _without_nan(column.cast(pl.Float64))
     text = as_text(column)
     numbers = text.cast(pl.Float64, strict=False)
     if numbers.null_count() > text.null_count():
         numbers = _spelled_numbers(text, amounts)
-    return numbers.fill_nan(None)
+    return _without_nan(numbers)
+
+
+def _without_nan(numbers: pl.Series) -> pl.Series:
+    return numbers.fill_nan(None) if math.isnan(numbers.sum()) else numbers
 
 
 def _spelled_numbers(text: pl.Series, amounts: bool) -> pl.Series:

@@ -1,6 +1,7 @@
 """Validated tables: the ratings to learn from, and the pairs to predict."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import polars as pl
@@ -8,7 +9,7 @@ import polars as pl
 from starcast.data.cells import as_id
 from starcast.data.cleaning import Scale, checked_scale, clean_pairs, clean_ratings, vote_columns
 from starcast.data.columns import Named, find_columns
-from starcast.data.entities import clean_entities
+from starcast.data.entities import clean_entities, means_on_scale
 from starcast.data.raw import RawTable, as_raw, counted
 from starcast.data.times import DATE_ORDERS
 from starcast.errors import InputError
@@ -43,19 +44,23 @@ class _Tables:
         self.sources: dict[str, str] = {}  # The file or frame behind each table.
         self.columns: dict[str, str] = {}  # The source's name for user, item, rating and time.
 
-    def _report(self, kind: str, raw: RawTable) -> None:
-        self.sources[kind] = raw.name
-        self.notices += raw.notices
+    @staticmethod
+    def _raw_entities(*tables: Any) -> dict[str, RawTable]:
+        given = zip(SIDES, tables, strict=True)
+        return {side: as_raw(t, f"The {side} table") for side, t in given if t is not None}
 
-    def _entities(self, table: Any, side: str, scale: Scale | None = None) -> pl.DataFrame:
-        if table is None:
-            return _NOBODY[side].clone()
-        raw = as_raw(table, f"The {side} table")
-        cleaned = clean_entities(raw, side, self.columns.get(side), scale, self._date_order)
-        self._report(f"{side}s", raw)
-        return cleaned
+    def _entities(self, raws: dict[str, RawTable]) -> list[pl.DataFrame]:
+        return [
+            clean_entities(raws[side], side, self.columns.get(side), self._date_order)
+            if side in raws
+            else _NOBODY[side].clone()
+            for side in SIDES
+        ]
 
-    def _announce(self) -> None:
+    def _announce(self, main: dict[str, RawTable], described: dict[str, RawTable]) -> None:
+        raws = main | {f"{side}s": raw for side, raw in described.items()}
+        self.sources = {kind: raw.name for kind, raw in raws.items()}
+        self.notices = [message for raw in raws.values() for message in raw.notices]
         for message in self.notices:
             notice(message)
 
@@ -83,47 +88,50 @@ class Dataset(_Tables):
         ends = checked_scale(scale)
         self.ratings = _NO_RATINGS.clone()
         self.unused_columns: list[str] = []
-        if ratings is not None:
-            ends = self._take_ratings(as_raw(ratings, "The ratings table"), columns, ends)
+        raw = None if ratings is None else as_raw(ratings, "The ratings table")
+        if raw:
+            self._find_columns(raw, columns)
+        described = self._raw_entities(users, items)
+        # Most steps of cleaning use one core, so the ratings go on beside the other tables.
+        with ThreadPoolExecutor(1) as helper:
+            if raw:
+                cleaning = helper.submit(clean_ratings, raw, self.columns, ends, date_order)
+            self.users, self.items = self._entities(described)
+            if raw:
+                self.ratings, ends = cleaning.result()
         self.scale: Scale = ends or (1.0, 5.0)
-        self.users = self._entities(users, "user", ends)
-        self.items = self._entities(items, "item", ends)
-        for side in SIDES:
-            self._note_coverage(side)
-        self._announce()
+        if ends:
+            self.users, self.items = (means_on_scale(t, ends) for t in (self.users, self.items))
+        for side, table in described.items():
+            self._note_coverage(side, table)
+        self._announce({"ratings": raw} if raw else {}, described)
 
-    def _take_ratings(self, raw: RawTable, columns: Named | None, scale: Scale | None) -> Scale:
+    def _find_columns(self, raw: RawTable, columns: Named | None) -> None:
         names = raw.frame.columns
         if not names:
             raise InputError(f"{raw.name} is empty, so there are no ratings.")
         self.columns = find_columns(names, columns, raw.name, ("user", "item", "rating"))
-        self.ratings, scale = clean_ratings(raw, self.columns, scale, self._date_order)
         used = {*self.columns.values(), *vote_columns(names)}
         self.unused_columns = [name for name in (*names, *raw.unread) if name not in used]
-        self._report("ratings", raw)
-        return scale
 
     def table(self, side: str) -> pl.DataFrame:
         return self.users if side == "user" else self.items
 
-    def undescribed(self, side: str) -> pl.Series:
-        """The users or items that have ratings but no row in their table."""
-        rated = self.ratings.lazy().select(side).unique(maintain_order=True)
-        absent = rated.join(self.table(side).lazy(), side, "anti", maintain_order="left")
-        return absent.collect().to_series()
+    def coverage(self, side: str) -> tuple[int, int]:
+        """How many users or items with ratings have a row in their table, and of how many."""
+        rated = self.ratings[side].hash().unique()
+        return int(rated.is_in(self.table(side)[side].hash().implode()).sum()), len(rated)
 
-    def _note_coverage(self, side: str) -> None:
-        table = self.table(side)
-        if table.is_empty() or not len(absent := self.undescribed(side)):
+    def _note_coverage(self, side: str, raw: RawTable) -> None:
+        ids = self.table(side)[side]
+        described, rated = self.coverage(side)
+        if described == rated or ids.is_empty():
             return
-        rated = self.ratings[side].n_unique()
-        message = f"{self.sources[f'{side}s']} describes {rated - len(absent):,} of the "
-        message += f"{counted(rated, side)} with ratings; the rest have no attributes."
-        if len(absent) > rated / 2:
-            message += (
-                f" Do the ids match? The ratings have {absent[0]!r}, the table {table[0, 0]!r}."
-            )
-        self.notices.append(message)
+        message = f"describes {described:,} of the {counted(rated, side)} with ratings."
+        if described < rated / 2:
+            absent = self.ratings[side].filter(~self.ratings[side].is_in(ids.implode()))[0]
+            message += f" Do the ids match? The ratings have {absent!r}, this table {ids[0]!r}."
+        raw.note(message)
 
     def __repr__(self) -> str:
         users, items = (counted(self.ratings[side].n_unique(), side) for side in SIDES)
@@ -161,10 +169,9 @@ class PairTable(_Tables):
             raw.frame.columns, columns, raw.name, required, ("user", "time")
         )
         self.pairs = clean_pairs(raw, self.columns, date_order)
-        self._report("pairs", raw)
-        self.users = self._entities(users, "user")
-        self.items = self._entities(items, "item")
-        self._announce()
+        described = self._raw_entities(users, items)
+        self.users, self.items = self._entities(described)
+        self._announce({"pairs": raw}, described)
 
     def __repr__(self) -> str:
         return (

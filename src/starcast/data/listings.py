@@ -9,7 +9,7 @@ from starcast.data import roles
 from starcast.data.cells import as_text, to_numbers
 from starcast.data.columns import fold, words
 from starcast.data.literals import literal_or_text, unwrap
-from starcast.data.nested import as_json, flatten, mostly, spread
+from starcast.data.nested import as_json, first_texts, flatten, mostly, spread
 
 Columns = dict[str, pl.Series]
 COUNTED_LISTS = ("friends", "elite")
@@ -29,7 +29,7 @@ def count_entries(column: pl.Series) -> pl.Series:
         if column.name == "elite"
         else as_json(column)
     )
-    if column.name != "elite" and mostly(text, r"\d+$"):
+    if column.name != "elite" and mostly(first_texts(text), r"\d+$"):
         return to_numbers(text)
     empty = text.str.contains(r"""^[bu]?[\[\s'"]*(?:[bu]?['"]?None)?[\]\s'"]*$""").fill_null(True)
     return (text.str.count_matches(",", literal=True) + 1).cast(pl.Float64).set(empty, 0)
@@ -60,7 +60,7 @@ def _labelled(text: str) -> Any:
 def flatten_listing(column: pl.Series) -> list[pl.Series]:
     if fold(column.name) in ("attributes", "hours"):
         text = as_json(column)
-        if mostly(text, r"\{|\[\]|\[[^,]*(?:: |\d:\d)"):
+        if mostly(first_texts(text), r"\{|\[\]|\[[^,]*(?:: |\d:\d)"):
             return spread(text, _labelled)
     return flatten(column)
 

@@ -18,10 +18,15 @@ _DEEPEST = 4
 _QUOTED_OR_RECORD = re.compile(r"""[bu]?(['"]).*\1|\{.*\}|None""", re.DOTALL)
 
 
-def mostly(text: pl.Series, pattern: str) -> bool:
-    """Whether a pattern matches most of the first texts of a column that say something."""
-    sample = [cell for cell in text.drop_nulls().head(200).to_list() if cell not in ("", "None")]
-    return 2 * sum(bool(re.match(pattern, cell, re.DOTALL)) for cell in sample) > len(sample)
+def first_texts(text: pl.Series) -> list[str]:
+    """A column's first texts that say something."""
+    filled = text.drop_nulls() if text.has_nulls() else text
+    return [cell for cell in filled.slice(0, 100).to_list() if cell not in ("", "None")]
+
+
+def mostly(texts: list[str], pattern: str) -> bool:
+    matcher = re.compile(pattern, re.DOTALL)
+    return 2 * sum(matcher.match(text) is not None for text in texts) > len(texts)
 
 
 @lru_cache(maxsize=4096)
@@ -57,7 +62,7 @@ def flatten(column: pl.Series) -> list[pl.Series]:
     if isinstance(column.dtype, pl.Struct):
         fields = column.struct.unnest()
         return [flat for f in fields for flat in flatten(f.alias(f"{column.name}_{f.name}"))]
-    if column.dtype == pl.String and mostly(column, r"\{.*\}$"):
+    if column.dtype == pl.String and mostly(first_texts(column), r"\{.*\}$"):
         return spread(column)
     return [column]
 
@@ -83,7 +88,7 @@ def _parse_list(text: str) -> list[str]:
     )
     if isinstance(value, str) and value.startswith("["):
         return value.strip("[]").split(",")
-    return _leaves(value)
+    return list(dict.fromkeys(_leaves(value)))
 
 
 def parse_lists(text: pl.Series) -> pl.Series:

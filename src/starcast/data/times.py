@@ -129,8 +129,8 @@ def _assemble(parts: pl.DataFrame, order: str) -> pl.Series:
         name: pl.coalesce(pl.lit(match[name]) for match in matches)
         for name in ("year", "month", "day")
     }
-    year = pl.when(pl.col("year").str.len_chars() == 4).then(_whole("year"))
-    year = year.otherwise((_whole("year") + 50) % 100 + 1950)
+    short_year = pl.col("year").str.len_chars() == 2
+    year = pl.when(short_year).then((_whole("year") + 50) % 100 + 1950).otherwise(_whole("year"))
     month = pl.col("month").str.head(3).replace(_MONTHS, [str(n) for n in range(1, 13)])
     day = pl.format("{}-{}-{}", year, month, pl.col("day").fill_null("1"))
     afternoon = (pl.col("half") == "pm").cast(pl.Int64)

@@ -74,8 +74,7 @@ class Delimited(Grid):
         self.encoding = _encoding(file)
         if not self.encoding.startswith("utf"):
             self.notices.append(f"{self.label}: not UTF-8, so read as Western European text.")
-        text = next(self._blocks(), "")
-        text = text[: text.find("\n", SAMPLE) + 1 or None]
+        text = next(self._blocks(SAMPLE), "")
         if text[:SAMPLE].count("\0") > len(text[:SAMPLE]) / 20 or text.startswith(("%PDF", "\x80")):
             raise InputError(f"{self.label} is not a text table, or is damaged. {_SAVE_AS}")
         self.check_width(max(map(text.partition("\n")[0].count, ",;\t|")))
@@ -108,11 +107,11 @@ class Delimited(Grid):
                 widths.add(len(header) + 1)
         return widths
 
-    def _blocks(self) -> Iterator[str]:
+    def _blocks(self, size: int = BLOCK) -> Iterator[str]:
         encoding = "utf-8-sig" if self.encoding == "utf_8" else self.encoding
         with self.path.open(encoding=encoding) as stream:
             try:
-                yield from blocks(stream, self.label)
+                yield from blocks(stream, self.label, size)
             except UnicodeError:
                 raise InputError(
                     f"{self.label} mixes encodings, or is cut within a character. {_SAVE_AS}"

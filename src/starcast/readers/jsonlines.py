@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 import polars as pl
@@ -13,10 +13,10 @@ from starcast.data.raw import from_values, is_missing, json_text
 from starcast.errors import InputError
 from starcast.readers import limits
 from starcast.readers.archives import File
-from starcast.readers.table import SAMPLE, Table, blocks
+from starcast.readers.table import BLOCK, SAMPLE, Table, blocks
 
 Record = dict[str, Any]
-_SAMPLE_ROWS = 200
+_SAMPLE_ROWS = 100
 _VOTES = pl.Struct(dict.fromkeys(VOTE_KINDS, pl.String))
 
 
@@ -32,7 +32,7 @@ def _frame(records: Sequence[Record], columns: Sequence[str]) -> pl.DataFrame:
 
 
 def _keys(records: Sequence[Record]) -> list[str]:
-    return list(dict.fromkeys(plain(key) for record in records for key in record))
+    return list(map(plain, dict.fromkeys(chain.from_iterable(records))))
 
 
 class JsonLines(Table):
@@ -41,25 +41,24 @@ class JsonLines(Table):
     def __init__(self, file: File) -> None:
         super().__init__(file)
         self.encoding = json.detect_encoding(file.head(4))
-        first = next(self._blocks(), b"")
-        first = first[: first.find(b"\n", SAMPLE) + 1 or None]
+        first = next(filter(bytes.strip, self._blocks(SAMPLE)), b"")
         records = list(islice(self._records(first, 0), _SAMPLE_ROWS))
         self.columns = _keys(records)
         self.check_width(len(self.columns))
-        self.sample = _frame(records[:50], self.columns)
+        self.sample = _frame(records[:20], self.columns)
         votes = [record["votes"] for record in records if "votes" in record]
         self._plain_votes = bool(votes) and all(
             isinstance(kinds, dict) and set(kinds) <= set(VOTE_KINDS) for kinds in votes
         )
 
-    def _blocks(self) -> Iterator[bytes]:
+    def _blocks(self, size: int = BLOCK) -> Iterator[bytes]:
         if self.encoding == "utf-8":
             with self.path.open("rb") as stream:
-                yield from blocks(stream, self.label)
+                yield from blocks(stream, self.label, size)
             return
         with self.path.open(encoding=self.encoding) as text:
             try:
-                yield from (block.encode() for block in blocks(text, self.label))
+                yield from (block.encode() for block in blocks(text, self.label, size))
             except UnicodeError:
                 raise InputError(f"{self.label} is damaged or truncated. Save it again.") from None
 
@@ -91,7 +90,7 @@ class JsonLines(Table):
         row = 0
         for block in self._blocks() if columns else ():
             try:
-                batch = pl.read_ndjson(block, schema=schema)
+                batch = pl.read_ndjson(block, schema=schema).rechunk()
             except (pl.exceptions.PolarsError, OSError):
                 batch = _frame(list(self._records(block, row)), columns)
             row += batch.height

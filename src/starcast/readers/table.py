@@ -86,9 +86,9 @@ def load(tables: Parts, columns: Sequence[str], shrink: Shrink = lambda f: f) ->
     return RawTable(frame, name, locate, notices[:10])
 
 
-def blocks(stream: IO[Any], label: str) -> Iterator[Any]:
-    """The text or bytes of a stream, in large pieces that end where lines do."""
-    while block := stream.read(BLOCK):
+def blocks(stream: IO[Any], label: str, size: int) -> Iterator[Any]:
+    """The text or bytes of a stream, in pieces of about `size` that end where lines do."""
+    while block := stream.read(size):
         newline = "\n" if isinstance(block, str) else b"\n"
         begun = len(block) - block.rfind(newline) - 1
         rest = stream.readline(limits.LONGEST_LINE - begun + 2) if begun else block[:0]
