@@ -1,0 +1,63 @@
+"""`starcast fit` and `starcast update`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from starcast.cli import options
+from starcast.cli.options import AS_FOUND, Reading, option
+from starcast.reporting import notice
+
+
+def fit(
+    data: options.Data,
+    /,
+    *,
+    output: options.NewModelFile,
+    model: Annotated[str, option("One of `starcast models`.", "NAME")] = "auto",
+    settings: options.Settings = None,
+    seed: options.Seed = 0,
+    threads: options.Threads = None,
+    ray: options.Ray = None,
+    reading: Reading = AS_FOUND,
+) -> None:
+    """Learn from ratings, and save the model as one file.
+
+    Examples:
+      starcast fit city -o city.starcast
+      starcast fit ratings.csv --items films.csv -o films.starcast
+      starcast fit city --model als --set rank=8 --set sweeps=10 -o als.starcast
+    """
+    from starcast import fitting, storage
+    from starcast.settings import configured
+
+    chosen = configured(model, options.parse_settings(settings))
+    predictor = fitting.fit(reading.read(data, output), chosen, seed=seed, threads=threads)
+    storage.save(predictor, output)
+    notice(f"Fitted {model} on {len(predictor.history.other):,} ratings, and saved {output}.")
+
+
+def update(
+    model: options.ModelFile,
+    data: Annotated[Path, option("New ratings, or only new user and item tables.")],
+    /,
+    *,
+    output: options.NewModelFile,
+    threads: options.Threads = None,
+    reading: Reading = AS_FOUND,
+) -> None:
+    """Take new ratings, users and items into a saved model, with no full refit.
+
+    The output may be the model itself, which stays whole until its successor is complete.
+
+    Example:
+      starcast update city.starcast this-week.csv -o city.starcast
+    """
+    from starcast import storage
+
+    predictor = options.load(model, threads)
+    scale = predictor.encoder.scale
+    new = reading.read(data, output, ratings_optional=True, scale=(scale.low, scale.high))
+    updated = predictor.update(new)
+    storage.save(updated, output)
+    before, after = len(predictor.history.other), len(updated.history.other)
+    notice(f"Saved {output}, with {after:,} ratings: {after - before:,} more than before.")
