@@ -98,7 +98,7 @@ def _match(labels: Labels, favour: Floats, item: int) -> float:
     match = np.float32(0)
     for at in range(np.uint64(labels.starts[item]), np.uint64(labels.starts[item + 1])):
         match += favour[np.uint32(labels.ids[at])] * labels.values[at]
-    return match
+    return match  # type: ignore[return-value]
 
 
 @helper

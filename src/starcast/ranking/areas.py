@@ -8,7 +8,7 @@ from starcast.arrays import Floats, Ints, State
 from starcast.data.shards import Shard
 
 REACHES = (3.0, 40.0)  # Kilometres at which a place's pull halves: the neighbourhood, the town.
-_ITEMS_PER_AREA = 50
+_ITEMS_PER_AREA = 25
 _FEWEST_AREAS, _MOST_AREAS = 63, 1023
 _SMALLEST_RADIUS = 0.3  # Kilometres.
 _ANYWHERE = 0.3  # Everyone is taken to have made this many visits all over the map.
@@ -44,7 +44,7 @@ class Areas:
     of_items: Ints
     # Per reach: how much likelier than anyone a visitor of the row's area is to go to the column's.
     odds: list[Floats]
-    bustle: Floats  # Per area and reach: the log of the share of all visits that are near it.
+    bustle: Floats  # Per reach and area: the log of the share of all visits that are near it.
 
     @classmethod
     def of(cls, division: State, points: Floats, counts: Ints) -> "Areas":
@@ -54,20 +54,20 @@ class Areas:
         centres, known = division["centres"], division["of_items"]
         of_items = np.append(known, _nearest(points[len(known) :], centres))
         size = len(centres) + 1
-        share = np.bincount(of_items, counts, size)[:-1] + 1
-        share /= share.sum()
+        share = np.bincount(of_items, counts, size)[:-1] + 1.0
+        share = share / share.sum()
         squares = np.square(centres[:, None] - centres).sum(axis=2)
-        odds, bustle = [], np.zeros((size, len(REACHES)), np.float32)
-        for column, reach in enumerate(REACHES):
+        odds, bustle = [], table(len(REACHES), size)
+        for row, reach in enumerate(REACHES):
             closeness = 1 / (1 + squares / reach**2)
             near = closeness @ share
             odds.append(table(size, size) + 1)  # No coordinates, no pull either way.
             odds[-1][: size - 1, : size - 1] = closeness / near[:, None]
-            bustle[:-1, column] = np.log(near) - share @ np.log(near)
+            bustle[row, : size - 1] = np.log(near) - share @ np.log(near)
         return cls(of_items, odds, bustle)
 
     def __len__(self) -> int:
-        return len(self.bustle)
+        return len(self.odds[0])
 
     def pulls(self, own: Shard, weights: Floats) -> list[Floats]:
         """Per reach, person and area: the log odds of going there, up to a person's constant."""
@@ -83,7 +83,8 @@ class Areas:
 
 def _nearest(points: Floats, centres: Floats) -> Ints:
     area = np.full(len(points), len(centres), np.int32)
-    located = np.flatnonzero(~np.isnan(points[:, 0])) if len(centres) else area[:0]
-    for rows in np.array_split(located, 1 + len(located) // 1000) if len(located) else ():
+    located = np.flatnonzero(~np.isnan(points[:, 0]) & (len(centres) > 0))
+    for first in range(0, len(located), 1000):
+        rows = located[first : first + 1000]
         area[rows] = np.square(points[rows, None] - centres).sum(axis=2).argmin(axis=1)
     return area

@@ -49,8 +49,14 @@ class Catalogue:
 
     @cached_property
     def attributes(self) -> Attributes:
-        fitted = self.roster.attributes
-        return fitted.followed_by(self.newcomers) if len(self.new_ids) else fitted
+        fitted, more = self.roster.attributes, self.newcomers
+        if not len(self.new_ids):
+            return fitted
+        return Attributes(
+            fitted.size + more.size,
+            {name: tokens.followed_by(more.groups[name]) for name, tokens in fitted.groups.items()},
+            {name: np.append(values, more.number(name)) for name, values in fitted.numbers.items()},
+        )
 
     @cached_property
     def points(self) -> Floats:
@@ -139,8 +145,8 @@ class Catalogue:
         """A sentence on the items that `text` may have meant, by name or else by id."""
         named = self.table.filter(pl.col("name").str.to_lowercase() == text.strip().lower())
         if len(named):
-            ids = ", ".join(map(repr, named["item"].head(3)))
-            return f" That is a name: give its id instead ({ids})."
+            meant = ", ".join(map(repr, named["item"].head(3)))
+            return f" That is a name: give its id instead ({meant})."
         ids = self.table["item"]
         if len(ids) > _MOST_COMPARED:
             ids = ids.filter(ids.str.starts_with(text[:3]) | ids.str.ends_with(text[-3:]))

@@ -25,12 +25,18 @@ if TYPE_CHECKING:
     from starcast.kernels.shortlists import Aisles, Labels
 
 # Every term in the order of `Shelf.terms`, with its weight until data says otherwise.
-OWN_TERMS = SIGNALS | {"busy neighbourhood": -0.2, "busy town": 0.0}
-TERMS = OWN_TERMS | {"near": 0.6, "same town": 0.4, "same visitors": 4.0, "same kind": 4.0}
+TERMS = SIGNALS | {
+    "near": 0.6,
+    "same town": 0.4,
+    "busy neighbourhood": -0.2,  # Popularity and nearness both favour the centre.
+    "busy town": 0.0,
+    "same visitors": 4.0,
+    "same kind": 4.0,
+}
 
-_MEMORY = 0.4  # The half-life, in spans, of a rating's say in a person's taste.
+_MEMORY = 0.2  # The half-life, in spans, of a rating's say in a person's taste.
 _NEVER_FORGOTTEN = 0.15
-_UNSHAKEN = 3  # Ratings that it takes to show half of a taste.
+_UNSHAKEN = 2  # Ratings that it takes to show half of a taste.
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,9 +60,8 @@ class Shelf:
         return cls(visits, scale, record, areas, traits, labels_of(items, counts))
 
     @property
-    def own_terms(self) -> Floats:
-        signals = self.visits["records"]["signals"][self.record]
-        return np.hstack([signals, self.areas.bustle[self.areas.of_items]])
+    def signals(self) -> Floats:
+        return self.visits["records"]["signals"][self.record]
 
     @cached_property
     def weights(self) -> dict[str, float]:
@@ -64,8 +69,8 @@ class Shelf:
 
     @cached_property
     def appeal(self) -> Floats:
-        weights = [self.weights[name] for name in OWN_TERMS]
-        return (self.own_terms * weights).sum(axis=1).astype(np.float32)
+        weights = [self.weights[name] for name in SIGNALS]
+        return (self.signals * weights).sum(axis=1).astype(np.float32)
 
     @cached_property
     def _order(self) -> Ints:
@@ -91,10 +96,11 @@ class Shelf:
         taste = sparse_product(own.starts, own.other, self.traits, fondness)
         personal = [
             *(pull[person, area] for pull in self.areas.pulls(own, recency)),
+            *(bustle[area] * (own.counts > 0)[:, None] for bustle in self.areas.bustle),
             pair_products(taste, person.ravel(), self.traits, items.ravel()).reshape(items.shape),
             label_matches(self.labels, Histories(own.starts, own.other, fondness), items),
         ]
-        return np.concatenate([self.own_terms.take(items, axis=0), np.stack(personal, 2)], axis=2)
+        return np.concatenate([self.signals.take(items, axis=0), np.stack(personal, 2)], axis=2)
 
     def shortlist(
         self, own: Shard, aisles: "Aisles", length: int, include_rated: bool
@@ -108,6 +114,9 @@ class Shelf:
         pull *= weights["near"]
         wider *= weights["same town"]
         pull += wider
+        neighbourhood, town = self.areas.bustle
+        bustle = weights["busy neighbourhood"] * neighbourhood + weights["busy town"] * town
+        np.add(pull, bustle, out=pull, where=(own.counts > 0)[:, None])
         by_visitors, by_kind = fondness * weights["same visitors"], fondness * weights["same kind"]
         taste = sparse_product(own.starts, own.other, self.traits, by_visitors)
         histories = Histories(own.starts, own.other, by_kind)

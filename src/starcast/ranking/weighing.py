@@ -16,7 +16,7 @@ _MOST_VISITS = 4_000
 _MOST_PER_PERSON = 8
 _MOST_HISTORY = 1_000_000  # Ratings of the people behind those visits, counted once a visit.
 _ALTERNATIVES = 47
-_DOUBT = 1.0  # The prior deviation of a weight, or half its default if that is more.
+_DOUBT = 0.5  # The prior deviation of a weight, or half its default if that is more.
 # Whatever the data shows, what a person says they love or hate moves their list.
 _FLOORS = {"near": 0.0, "same town": 0.0, "same visitors": 1.0, "same kind": 2.5}
 
