@@ -74,13 +74,25 @@ def bare(text: pl.Series) -> tuple[pl.Series, int]:
     return text.replace("", None), count
 
 
+def _without_float_endings(ids: pl.Series, raw: RawTable) -> pl.Series:
+    """One gap makes pandas save a whole column of ids as 7.0, 8.0, ..."""
+    first = next((text for text in ids.slice(0, 20).to_list() if text), "")
+    if not first.endswith(".0") or not ids.str.contains(r"^(?:(?:0|[1-9]\d*)\.0)?$").all():
+        return ids
+    raw.note(f"every id in {ids.name!r} was saved as a float, so {first} is read as {first[:-2]}.")
+    return ids.str.strip_suffix(".0")
+
+
 def clean_ids(raw: RawTable, name: str) -> tuple[pl.Series, int]:
     """A column as ids, null where empty or lost to a spreadsheet, and how many were lost."""
     column = flat_column(raw, name)
     if column.dtype.is_float():
         _refuse_rounded_ids(column, raw)
     ids = as_text(column)
-    if column.dtype.is_numeric() or not _any_odd(ids, _ODD_ID):
+    if column.dtype.is_numeric():
+        return ids, 0
+    ids = _without_float_endings(ids, raw)
+    if not _any_odd(ids, _ODD_ID):
         return ids, 0
     ids = without_wrappers(ids.str.strip_chars(), raw)
     lost = ids.str.contains(LOST_ID)

@@ -104,9 +104,11 @@ def _from_text(text: pl.Series, raw: RawTable, date_order: str | None) -> pl.Ser
     name = text.name
     if name == roles.OPEN:
         return _truths(text, _OPEN_TRUTHS)
+    sample, converted = _said(text), None
+    if not mostly(sample, _NUMBER):
+        text = text.str.normalize("NFC")  # An accent may be saved apart from its letter.
     if _is_code(name):
         return text
-    sample, converted = _said(text), None
     if name in NUMBERS or mostly(sample, _NUMBER):
         converted = _numbers(text, raw)
     elif name == roles.CATEGORIES or mostly(sample, r"\[.*\]$"):

@@ -24,7 +24,7 @@ def _mostly(cells: pl.Series, pattern: re.Pattern[str]) -> bool:
 
 def name_columns(table: Table) -> None:
     """Name a ratings-only file's columns. 2014 has the user first, and 2018 the product."""
-    if table.columns[:2] != ["column_1", "column_2"] or len(table.columns) > 4:
+    if table.columns[:2] != ["column_1", "column_2"] or table.filled_width() > 4:
         return
     first, second = table.sample[:, 0], table.sample[:, 1]
     for product, user, names in (

@@ -13,7 +13,7 @@ from starcast.data.raw import from_values, is_missing, json_text
 from starcast.errors import InputError
 from starcast.readers import limits
 from starcast.readers.archives import File
-from starcast.readers.table import BLOCK, SAMPLE, Table, blocks
+from starcast.readers.table import BLOCK, SAMPLE, Table, blocks, read_ahead
 
 Record = dict[str, Any]
 _SAMPLE_ROWS = 100
@@ -88,7 +88,7 @@ class JsonLines(Table):
         if self._plain_votes and "votes" in schema:  # Parsing them later would double the time.
             schema["votes"] = _VOTES
         row = 0
-        for block in self._blocks() if columns else ():
+        for block in read_ahead(self._blocks()) if columns else ():
             try:
                 batch = pl.read_ndjson(block, schema=schema).rechunk()
             except (pl.exceptions.PolarsError, OSError):

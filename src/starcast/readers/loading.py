@@ -19,9 +19,11 @@ def _name_by_position(parts: Parts, named: Named | None, purpose: str) -> None:
     table = parts[0]
     if table.columns[:1] != ["column_1"] or table.has_header or named:
         return
-    names = list(ROLES[: len(table.columns)])
+    names = list(ROLES[: table.filled_width()])
     third = to_numbers(table.sample[:, 2]) if len(names) > 2 else pl.Series([], dtype=pl.Float64)
-    if (third.abs() <= _HIGHEST_RATING).sum() < 0.9 * max(1, len(third)) or len(table.columns) > 4:
+    if (third.abs() <= _HIGHEST_RATING).sum() < 0.9 * max(
+        1, len(third)
+    ) or table.filled_width() > 4:
         if purpose == "ratings" or len(names) not in (2, 3):
             raise InputError(
                 f"{table.label} has no header, and its columns do not look like user, item, rating "

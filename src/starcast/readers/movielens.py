@@ -30,7 +30,7 @@ def name_columns(table: Table) -> None:
     columns = _COLUMNS.get(name, _RATINGS if FILE_NAMES.fullmatch(name) else ())
     if name == "users.dat" and len(table.columns) == 2:
         columns = ("userId", "account_name")  # MovieTweetings lists each user's Twitter account.
-    if len(columns) == len(table.columns):
+    if table.filled_width() <= len(columns) <= len(table.columns):
         table.rename(columns)
 
 

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
 from typing import IO, Any
 
@@ -51,6 +52,17 @@ class Table(ABC):
         self.columns = [*names[: len(self.columns)], *self.columns[len(names) :]]
         self.sample.columns = self.columns
 
+    def filled_width(self) -> int:
+        """The number of columns, less any empty ones at the end."""
+        return max(
+            (
+                n
+                for n, column in enumerate(self.sample, 1)
+                if column.drop_nulls().str.len_bytes().sum()
+            ),
+            default=0,
+        )
+
     def check_width(self, width: int) -> None:
         if width > limits.MOST_COLUMNS:
             raise InputError(
@@ -84,6 +96,15 @@ def load(tables: Parts, columns: Sequence[str], shrink: Shrink = lambda f: f) ->
         raise InputError(f"{name}: the parts' column types differ ({error}).") from None
     notices = list(dict.fromkeys(message for table in tables for message in table.notices))
     return RawTable(frame, name, locate, notices[:10])
+
+
+def read_ahead(pieces: Iterator[bytes]) -> Iterator[bytes]:
+    """Fetch each piece from the disk while the one before it is being parsed."""
+    with ThreadPoolExecutor(1) as helper:
+        coming = helper.submit(next, pieces, b"")
+        while piece := coming.result():
+            coming = helper.submit(next, pieces, b"")
+            yield piece
 
 
 def blocks(stream: IO[Any], label: str, size: int) -> Iterator[Any]:
