@@ -45,7 +45,7 @@ _REMEDY = "Copy it again, or make a new one with `starcast fit`."
 def save(predictor: Predictor, path: str | Path) -> None:
     """Write a model file. An earlier file at `path` stays whole until the new one is complete."""
     writer = Writer()
-    document = _pack(predictor, writer)
+    document = pack(predictor, writer)
     with replacing(path) as draft:
         writer.write(draft, document, {"format": FORMAT, "version": str(VERSION)})
 
@@ -61,7 +61,7 @@ def load(path: str | Path) -> Predictor:
                 f"{path} was written by a newer starcast: its format is {version}, and this "
                 f"release reads up to {VERSION}. Upgrade starcast, or fit the model again."
             )
-        predictor = _unpack(reader.document(), reader)
+        predictor = unpack(reader.document(), reader)
         _check(predictor)
     return predictor
 
@@ -86,10 +86,10 @@ def _reading(path: Path) -> Iterator[None]:
         raise InputError(f"{path} is damaged ({error}). {_REMEDY}") from None
 
 
-def _pack(value: Any, writer: Writer) -> Any:
+def pack(value: Any, writer: Writer) -> Any:
     """JSON holds plain values and lists as they are. Every object says what `type` it is."""
     if isinstance(value, np.generic) and is_array(value):
-        return {"type": "scalar", "dtype": value.dtype.name, "value": _pack(value.item(), writer)}
+        return {"type": "scalar", "dtype": value.dtype.name, "value": pack(value.item(), writer)}
     if isinstance(value, float) and not math.isfinite(value):
         return {"type": "float", "value": str(value)}
     if value is None or isinstance(value, bool | int | float | str):
@@ -97,11 +97,11 @@ def _pack(value: Any, writer: Writer) -> Any:
     if is_array(value):
         return {"type": "array", **writer.add(value)}
     if isinstance(value, list):
-        return [item if type(item) is str else _pack(item, writer) for item in value]
+        return [item if type(item) is str else pack(item, writer) for item in value]
     if isinstance(value, tuple):
-        return {"type": "tuple", "items": _pack(list(value), writer)}
+        return {"type": "tuple", "items": pack(list(value), writer)}
     if isinstance(value, dict):
-        return {"type": "dict", "items": _pack(list(map(list, value.items())), writer)}
+        return {"type": "dict", "items": pack(list(map(list, value.items())), writer)}
     if isinstance(value, pl.Series) and value.dtype == pl.String:
         return {"type": "texts", "name": value.name, "items": value.to_list()}
     if isinstance(value, Model):
@@ -118,25 +118,25 @@ def _pack_fields(record: Any, writer: Writer) -> dict[str, Any]:
     names = [field.name for field in dataclasses.fields(record) if field.init]
     if isinstance(record, Predictor):
         names.remove("engine")
-    return {name: _pack(getattr(record, name), writer) for name in names}
+    return {name: pack(getattr(record, name), writer) for name in names}
 
 
-def _unpack(node: Any, reader: Reader) -> Any:
+def unpack(node: Any, reader: Reader) -> Any:
     if isinstance(node, list):
-        return [item if type(item) is str else _unpack(item, reader) for item in node]
+        return [item if type(item) is str else unpack(item, reader) for item in node]
     if not isinstance(node, dict):
         return node
     match node["type"]:
         case "scalar":
-            return np.dtype(node["dtype"]).type(_unpack(node["value"], reader))
+            return np.dtype(node["dtype"]).type(unpack(node["value"], reader))
         case "float":
             return float(node["value"])
         case "array":
             return reader.array(node)
         case "tuple":
-            return tuple(_unpack(node["items"], reader))
+            return tuple(unpack(node["items"], reader))
         case "dict":
-            return dict(_unpack(node["items"], reader))
+            return dict(unpack(node["items"], reader))
         case "texts":
             return pl.Series(node["name"], node["items"], pl.String)
     kind = model_class(node["name"]) if node["type"] == "model" else _RECORDS[node["type"]]
@@ -145,7 +145,7 @@ def _unpack(node: Any, reader: Reader) -> Any:
             f"This model file gives {kind.__name__} the unknown field {min(unknown)!r}, so it "
             "comes from newer code. Upgrade starcast, or fit the model again."
         )
-    return kind(**{name: _unpack(field, reader) for name, field in node["fields"].items()})
+    return kind(**{name: unpack(field, reader) for name, field in node["fields"].items()})
 
 
 def _check(predictor: Predictor) -> None:

@@ -125,4 +125,4 @@ class Reader:
             raise ValueError(f"an array has the type {dtype}")
         if len(stored) == 1 != math.prod(shape):
             return np.full(shape, stored.astype(dtype)[0])
-        return np.require(stored, dtype, "CWA").reshape(shape)
+        return np.require(stored, dtype, ["C", "W", "A"]).reshape(shape)

@@ -36,7 +36,7 @@ def _version() -> str:
     return f"starcast {version('starcast')}"
 
 
-COMMANDS: dict[str, list[Callable[..., None]]] = {
+COMMANDS: dict[str, list[Any]] = {
     "Start": [demo.demo, data.generate, data.inspect],
     "Learn": [fitting.fit, fitting.update, evaluating.evaluate, evaluating.reproduce],
     "Use": [

@@ -37,7 +37,7 @@ def predict(
       starcast predict city.starcast city/test -o predictions.csv
       starcast predict city.starcast pairs.csv --probabilities
       starcast predict city.starcast places.csv --rated b1=5 b2=1
-      starcast predict yelp.starcast final_test_set --like sample.csv -o submission.csv
+      starcast predict yelp.starcast test_set --like sample.csv -o entry.csv
     """
     if lookup and not like:
         raise InputError("--lookup maps the ids of a sample submission. Name that with --like.")

@@ -69,7 +69,7 @@ def recommend(
 
     check_destination(output)
     predictor = options.load(model, threads)
-    asked = filters.options() | {
+    asked: dict[str, Any] = filters.options() | {
         "by": by,
         "include_rated": include_rated,
         "probabilities": probabilities,

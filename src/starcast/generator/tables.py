@@ -40,7 +40,8 @@ def _ratings(visits: Visits) -> pl.DataFrame:
 
 def _expected_stars(liking: Floats, noise: Floats | float) -> Floats:
     """The mean of the stars, with a logistic curve standing in for the normal one."""
-    return 1 + sum(1 / (1 + np.exp(1.702 * (star + 0.5 - liking) / noise)) for star in range(1, 5))
+    above = [1 / (1 + np.exp(1.702 * (star + 0.5 - liking) / noise)) for star in range(1, 5)]
+    return 1 + np.sum(above, axis=0)
 
 
 class Census:
