@@ -34,7 +34,7 @@ def seasonal_words(ratings: Pairs) -> list[SeasonalWord]:
             sums.append([[label_totals(tokens, row) for row in moment] for moment in moments])
     if not words:
         return []
-    by_word = np.concatenate(sums, axis=2)
+    by_word: Floats = np.concatenate(sums, axis=2)
     tested = np.flatnonzero(by_word[0].min(axis=0) >= FEWEST_A_SEASON)
     counts, totals, squares = by_word[:, :, tested]
     shifts, rated = totals / counts, counts.sum(axis=0)

@@ -1,14 +1,11 @@
 """Plain averages by user, by item and by label, which the published methods are made of."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from starcast.arrays import Floats
 from starcast.data.pairs import Attributes, Pairs, Side, Tokens
 from starcast.data.roles import PUBLISHED_COUNT, PUBLISHED_MEAN
 from starcast.data.scale import Scale
-from starcast.data.shards import Shard
 from starcast.models.base import MissingColumn
 
 
@@ -41,32 +38,14 @@ def entity_means(side: Side, train: Pairs) -> Floats:
     return first_known(published_means(side.attributes, train.scale), at_hand)
 
 
-def item_means(fitted: Floats, pairs: Pairs) -> Floats:
-    """Per pair, its item's average. A newcomer may come with a published one."""
-    return pairs.items.take(fitted, published_means(pairs.items.newcomers, pairs.scale))
+def pair_means(fitted: Floats, side: Side, scale: Scale) -> Floats:
+    """Per pair, its entity's average. A newcomer may come with a published one."""
+    return side.take(fitted, published_means(side.newcomers, scale))
 
 
-def user_means(fitted: Floats, pairs: Pairs) -> Floats:
-    """Per pair, its user's average. A newcomer may come with a published one, or with ratings."""
-    newcomers = published_means(pairs.users.newcomers, pairs.scale)
-    if (given := given_ratings(pairs)) is not None:
-        newcomers = first_known(newcomers, ratio(given.sums(given.rating), given.counts))
-    return pairs.users.take(fitted, newcomers)
-
-
-def user_counts(pairs: Pairs) -> Floats:
-    """Per pair, its user's ratings at hand, those that a newcomer brings included."""
-    given = given_ratings(pairs)
-    return pairs.users.take(pairs.users.counts, 0 if given is None else given.counts)
-
-
-def given_ratings(pairs: Pairs) -> Shard | None:
-    """New users' own ratings of fitted items: a row each, numbered after the fitted users."""
-    if pairs.given is None:
-        return None
-    given = pairs.given.where(pairs.given.other < pairs.items.size)
-    starts = np.pad(given.starts, (0, pairs.users.newcomers.size - given.size), "edge")
-    return replace(given, first=pairs.users.size, starts=starts)
+def review_counts(side: Side) -> Floats:
+    """Per pair, its entity's published count, or else that of its ratings at hand."""
+    return np.maximum(first_known(side.number(PUBLISHED_COUNT), side.take(side.counts)), 0)
 
 
 def labels_of(attributes: Attributes, column: str, side: str = "items") -> Tokens:
@@ -89,10 +68,3 @@ def mean_over_labels(tokens: Tokens, values: Floats) -> Floats:
     size, known = len(tokens.starts) - 1, ~np.isnan(values)
     owners = tokens.owners[known]
     return ratio(np.bincount(owners, values[known], size), np.bincount(owners, minlength=size))
-
-
-def review_counts(pairs: Pairs) -> Floats:
-    """Two rows, the users' and the items': each pair's published count, or else that at hand."""
-    users = first_known(pairs.users.number(PUBLISHED_COUNT), user_counts(pairs))
-    items = first_known(pairs.items.number(PUBLISHED_COUNT), pairs.items.take(pairs.items.counts))
-    return np.maximum([users, items], 0)

@@ -15,7 +15,7 @@ from starcast.models.averages import overall_mean
 from starcast.models.base import MissingColumn, Model, setting
 from starcast.models.knn import KNN
 from starcast.models.means import Means
-from starcast.models.segments import Ensemble, as_member, segments_of
+from starcast.models.segments import Ensemble, as_member
 from starcast.reporting import notice
 
 # A segment's errors are pooled with this many pairs' worth of everyone's, and everyone's with
@@ -66,7 +66,8 @@ class Blend(Ensemble):
 
     def fit(self, train: Pairs, engine: Engine, seed: int) -> State:
         split = validation(train, seed) if self.shift or self.weights != "equal" else None
-        places, states, rehearsals = [], [], []
+        places: list[int] = []
+        states, rehearsals = [], []
         for place, member in enumerate(self.members):
             try:
                 state = member.fit(train, engine, seed)
@@ -91,7 +92,7 @@ class Blend(Ensemble):
         return {"places": places, "members": states, "weights": weights, "offsets": offsets}
 
     def predict(self, state: State, pairs: Pairs, engine: Engine) -> Floats:
-        segments = segments_of(pairs)
+        segments = pairs.segments
         total = state["offsets"][segments]
         for place, fitted, weights in zip(
             state["places"], state["members"], state["weights"].T, strict=True

@@ -10,7 +10,7 @@ from starcast.arrays import Floats, Ints, State
 from starcast.data.pairs import Attributes, Pairs, Side
 from starcast.data.shards import Shard
 from starcast.engines import Engine
-from starcast.models.averages import given_ratings, labels_of
+from starcast.models.averages import labels_of
 from starcast.models.base import MissingColumn, Model, setting
 from starcast.models.means import Means
 
@@ -55,17 +55,25 @@ class KNN(Model):
         compared = self._sides(train)[0].attributes
         state: State = {"labels": self._labels(compared), "influence": self._influence(compared)}
         state["baseline"] = self.baseline.fit(train, engine, seed)
-        by_user = train.by_user
-        residual = self._residuals(state, train, by_user, by_user, engine)
-        by_item = replace(by_user, rating=residual).transposed(train.items.size)
-        state["users"] = self._table(by_user, residual, self.among == "users")
-        state["items"] = self._table(train.by_item, by_item.rating, self.among == "items")
-        self._centre(state["users"], state["items"])
+        residuals = self._residuals(state["baseline"], train, engine)
+        own, cross = train.by_user, train.by_item
+        own_values, cross_values = residuals.rating, residuals.transposed(cross.size).rating
+        if self.among == "items":
+            own, cross, own_values, cross_values = cross, own, cross_values, own_values
+        state["votes"] = cross_values if self.residuals else cross.rating
+        means = own.sums(own.rating) / np.maximum(own.counts, 1)
+        centred = own.rating - np.repeat(means, own.counts)
+        state["summary"] = np.column_stack([own.counts, means, own.sums(centred**2)])
+        if self.similarity == "imputed":  # Gaps are filled with the mean, so these are zero there.
+            own_values, cross_values = centred, cross.rating - means[cross.other]
+        elif self.similarity != "pearson":
+            own_values, cross_values = own.rating, cross.rating
+        state["own"] = [own.starts, own.other, own_values.astype(np.float32)]
+        state["cross"] = [cross.starts, cross.other, cross_values.astype(np.float32)]
         return state
 
     def predict(self, state: State, pairs: Pairs, engine: Engine) -> Floats:
         expected = self.baseline.predict(state["baseline"], pairs, engine)
-        state = self._with_newcomers(state, pairs, engine)
         weight, total = self._polls(state, pairs, engine).T
         if not self.residuals:
             total = total - weight * expected
@@ -91,78 +99,39 @@ class KNN(Model):
             )
         return sum((np.fmax(attributes.numbers[n], 0) for n in names), np.ones(attributes.size))
 
-    def _residuals(
-        self, state: State, like: Pairs, rated: Shard, history: Shard | None, engine: Engine
-    ) -> Floats:
-        """How far some users' ratings lie from the baseline."""
-        users, items = replace(like.users, index=rated.own), replace(like.items, index=rated.other)
-        asked = Pairs(users, items, like.scale, like.rating[:0], rated.time, history, like.given)
-        expected = self.baseline.predict(state["baseline"], asked, engine)
-        return (rated.rating - expected).astype(np.float32)
-
-    def _table(self, rated: Shard, residual: Floats, is_compared: bool) -> State:
-        """What the kernel reads of one side's ratings."""
-        values = residual if self.similarity == "pearson" else rated.rating
-        table = {"starts": rated.starts, "other": rated.other, "values": values}
-        if not is_compared:
-            return table | {"votes": residual if self.residuals else rated.rating}
-        means = rated.sums(rated.rating) / np.maximum(rated.counts, 1)
-        squares = rated.sums((rated.rating - np.repeat(means, rated.counts)) ** 2)
-        return table | {"summary": np.column_stack([rated.counts, means, squares])}
-
-    def _centre(self, *tables: State, means: Floats | None = None) -> None:
-        """Imputation fills gaps with the owner's mean: centred on it, they need no storing."""
-        if self.similarity != "imputed":
-            return
-        if means is None:
-            means = next(table["summary"][:, 1] for table in tables if "summary" in table)
-        for table in tables:
-            if "summary" in table:
-                centres = np.repeat(table["summary"][:, 1], np.diff(table["starts"]))
-            else:
-                centres = means[table["other"]]
-            table["values"] = (table["values"] - centres).astype(np.float32)
-
-    def _with_newcomers(self, state: State, pairs: Pairs, engine: Engine) -> State:
-        """The state with rows for new users who bring ratings. They are nobody's neighbours."""
-        given = given_ratings(pairs)
-        if given is None:
-            return state
-        residual = self._residuals(state, pairs, given, pairs.history, engine)
-        more, users = self._table(given, residual, self.among == "users"), state["users"]
-        self._centre(more, means=state[self.among]["summary"][:, 1])
-        more["starts"] = more["starts"][1:] + users["starts"][-1]
-        state = state | {"users": {key: np.concatenate([users[key], more[key]]) for key in users}}
-        if self.among == "users":
-            state["labels"] = np.append(state["labels"], self._labels(pairs.users.newcomers))
-        return state
+    def _residuals(self, baseline: State, train: Pairs, engine: Engine) -> Shard:
+        """How far each rating lies from the baseline, by user."""
+        rated = train.by_user
+        users, items = (
+            replace(train.users, index=rated.own),
+            replace(train.items, index=rated.other),
+        )
+        asked = Pairs(users, items, train.scale, train.rating[:0], rated.time, rated)
+        expected = self.baseline.predict(baseline, asked, engine)
+        return replace(rated, rating=(rated.rating - expected).astype(np.float32))
 
     def _polls(self, state: State, pairs: Pairs, engine: Engine) -> Floats:
         """Per pair, its neighbours' total weight and their weighted total."""
         from starcast.kernels.neighbours import SIMILARITIES, poll_neighbours
 
-        own, cross = state[self.among], state["items" if self.among == "users" else "users"]
-        own_rows, cross_rows = (
-            tuple(_plain(table[key]) for key in ("starts", "other", "values"))
-            for table in (own, cross)
-        )
-        size, (targets, others) = len(own["summary"]), (side.index for side in self._sides(pairs))
-        rows = np.flatnonzero(others < len(cross["starts"]) - 1)
-        if self.similarity != "equal":  # Only equal weights need no ratings of the target.
-            rows = rows[targets[rows] < size]
-        rows = rows[np.argsort(targets[rows], kind="stable")]
-        targets, others = targets[rows].astype(np.int32), others[rows].astype(np.int32)
-        labels = state["labels"]
-        if len(rows) and targets[-1] >= len(labels):
-            labels = np.append(labels, self._labels(self._sides(pairs)[0].newcomers))
-        shared = [_plain(a) for a in (cross["votes"], own["summary"], state["influence"], labels)]
+        compared, other = self._sides(pairs)
+        rows, labels = np.flatnonzero(~other.is_new), state["labels"]
+        if self.similarity == "equal":  # The only kind that serves a newcomer too.
+            labels = np.append(labels, self._labels(compared.newcomers))
+        else:
+            rows = rows[~compared.is_new[rows]]
+        rows = rows[np.argsort(compared.index[rows], kind="stable")]
+        targets, others = (side.index[rows].astype(np.int32) for side in (compared, other))
+        own, cross = (_rows(*state[key]) for key in ("own", "cross"))
+        votes, summary, influence = (_plain(state[k]) for k in ("votes", "summary", "influence"))
         kind, polled = SIMILARITIES.index(self.similarity), np.zeros((len(rows), 2))
 
         def poll(run: slice) -> None:
-            scratch = np.zeros((size, 4), np.float32), np.empty((min(self.neighbours, size), 2))
+            sums = np.zeros((compared.size, 4), np.float32)
+            best = np.empty((min(self.neighbours, compared.size), 2))
             poll_neighbours(
-                targets[run], others[run], own_rows, cross_rows, *shared,
-                float(self.same_weight), kind, float(self.shrinkage), *scratch, polled[run],
+                targets[run], others[run], own, cross, votes, summary, influence, _plain(labels),
+                float(self.same_weight), kind, float(self.shrinkage), sums, best, polled[run],
             )  # fmt: skip
 
         engine.map(poll, _runs(targets))
@@ -171,9 +140,13 @@ class KNN(Model):
         return polls
 
 
+def _rows(starts: Ints, other: Ints, values: Floats) -> tuple[Ints, Ints, Floats]:
+    return _plain(starts), _plain(other), _plain(values)
+
+
 def _plain(values: Floats) -> Floats:
     """A read-only array, as a model file may give, would compile the kernel a second time."""
-    return np.require(values, requirements="CW")
+    return np.require(values, requirements=["C", "W"])
 
 
 def _runs(targets: Ints) -> list[slice]:

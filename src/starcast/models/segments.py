@@ -6,22 +6,16 @@ from typing import ClassVar
 
 import numpy as np
 
-from starcast.arrays import Floats, Ints, State
+from starcast.arrays import Floats, State
 from starcast.data.pairs import Pairs
 from starcast.engines import Engine
 from starcast.errors import InputError
 from starcast.models import as_model
-from starcast.models.averages import user_counts
 from starcast.models.base import Model, setting
 from starcast.models.knn import KNN
 from starcast.models.means import Means
 
 _FIELDS = ("known", "new_user", "new_item", "both_new")  # In the order of `SEGMENTS`.
-
-
-def segments_of(pairs: Pairs) -> Ints:
-    """Per pair, its position in `SEGMENTS`. A new user who brings ratings counts as known."""
-    return (user_counts(pairs) == 0) + 2 * pairs.items.is_new.astype(np.int8)
 
 
 def as_member(model: object, owner: str) -> Model:
@@ -79,7 +73,7 @@ class Segments(Ensemble):
         }
 
     def predict(self, state: State, pairs: Pairs, engine: Engine) -> Floats:
-        predicted, routes = np.empty(len(pairs)), state["routes"][segments_of(pairs)]
+        predicted, routes = np.empty(len(pairs)), state["routes"][pairs.segments]
         for place, (part, fitted) in enumerate(zip(self.parts(), state["parts"], strict=True)):
             if len(rows := np.flatnonzero(routes == place)):
                 predicted[rows] = part.predict(fitted, pairs.select(rows), engine)

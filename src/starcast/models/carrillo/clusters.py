@@ -9,12 +9,10 @@ import numpy as np
 from starcast.arrays import Bools, Floats, State
 from starcast.data.pairs import Pairs
 from starcast.data.roles import CATEGORIES
-from starcast.data.shards import Shard
 from starcast.engines import Engine
 from starcast.errors import InputError, nearest
 from starcast.models.averages import (
     first_known,
-    given_ratings,
     label_totals,
     labels_of,
     overall_mean,
@@ -122,8 +120,10 @@ class UserClusters(_Clustering):
                 )
             return self._fit(train, members, count, seed)
 
+        # Affinity propagation silences a warning, which is not safe on several threads.
+        workers = Engine(1) if self.centres == "affinity" else engine
         return {
-            "groups": engine.map(cluster, groups),
+            "groups": workers.map(cluster, groups),
             "items": self._item_clusters().learn(train, engine, seed),
             "categories": CategoryMeans().learn(train, engine, seed),
         }
@@ -166,32 +166,21 @@ class UserClusters(_Clustering):
     def _fit(self, train: Pairs, members: Bools, count: int, seed: int) -> State:
         """One group's centres, each item's row in them and each user's cluster; -1 for none."""
         members = members & (train.items.counts > 0)
-        group: State = {"rows": np.where(members, np.cumsum(members) - 1, -1).astype(np.int32)}
-        points, present = _points(train.by_user, group["rows"])
-        group["centres"] = self._centres(points, count, seed) if len(points) else np.empty((0, 1))
-        return group | {"clusters": _clusters(points, present, group["centres"])}
-
-
-def _points(ratings: Shard, rows: Floats) -> tuple[Points, Bools]:
-    """The users who rated within a group, as points, and which users they are."""
-    within = ratings.where(rows[ratings.other] >= 0)
-    present = within.counts > 0
-    starts = np.append(0, within.starts[1:][present])
-    return Points.of(starts, rows[within.other], within.rating, rows.max() + 1), present
-
-
-def _clusters(points: Points, present: Bools, centres: Floats) -> Floats:
-    clusters = np.full(len(present), -1, np.int32)
-    clusters[present] = points.distances(centres).argmin(axis=1)
-    return clusters
+        rows = np.where(members, np.cumsum(members) - 1, -1).astype(np.int32)
+        within = train.by_user.where(members[train.by_user.other])
+        present, clusters = within.counts > 0, np.full(within.size, -1, np.int16)
+        centres = np.empty((0, 0))
+        if present.any():
+            starts = np.append(0, within.starts[1:][present])
+            points = Points.of(starts, rows[within.other], within.rating, int(members.sum()))
+            centres = self._centres(points, count, seed)
+            clusters[present] = points.distances(centres).argmin(axis=1)
+        return {"rows": rows, "clusters": clusters, "centres": centres}
 
 
 def _centre_ratings(group: State, pairs: Pairs) -> Floats:
     """Per pair, its user's centre's rating of its item; NaN where either is not in the group."""
-    newcomers: Floats | int = -1
-    if (given := given_ratings(pairs)) is not None:
-        newcomers = _clusters(*_points(given, group["rows"]), group["centres"])
-    cluster = pairs.users.take(group["clusters"], newcomers)
+    cluster = pairs.users.take(group["clusters"], -1)
     row = pairs.items.take(group["rows"], -1)
     ratings, found = np.full(len(pairs), np.nan), (cluster >= 0) & (row >= 0)
     ratings[found] = group["centres"][row[found], cluster[found]]

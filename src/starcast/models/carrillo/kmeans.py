@@ -93,8 +93,12 @@ def by_affinity(points: Points, rng: np.random.Generator) -> Floats:
     sample.data -= points.usual[sample.indices]  # A gap, filled with the usual value, is now zero.
     products = (sample @ sample.T).toarray()
     likeness = 2 * products - products.diagonal() - products.diagonal()[:, None]
-    with warnings.catch_warnings(action="ignore"):  # Unsettled exemplars are still a start.
-        exemplars, _ = propagate(
-            likeness, preference=likeness.min(), damping=0.9, random_state=rng.integers(2**31)
-        )
-    return settle(points, points.centres_at(rows[exemplars if len(exemplars) else [0]]), rng)[1]
+    # Messages between identical points never settle.
+    distinct = ~np.tril(likeness > -1e-9, -1).any(axis=1)
+    rows, likeness = rows[distinct], likeness[np.ix_(distinct, distinct)]
+    exemplars = []
+    if len(rows) > 2:
+        with warnings.catch_warnings(action="ignore"):  # Unsettled exemplars are still a start.
+            exemplars = propagate(likeness, damping=0.9, random_state=rng.integers(2**31))[0]
+    starts = rows[exemplars] if len(exemplars) else rng.permutation(rows)[:2]
+    return settle(points, points.centres_at(starts), rng)[1]

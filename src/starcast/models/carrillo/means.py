@@ -12,14 +12,13 @@ from starcast.engines import Engine
 from starcast.models.averages import (
     entity_means,
     first_known,
-    item_means,
     label_totals,
     labels_of,
     mean_over_labels,
     overall_mean,
+    pair_means,
     ratio,
     review_counts,
-    user_means,
 )
 from starcast.models.base import MissingColumn, setting
 from starcast.models.carrillo.base import Method
@@ -59,7 +58,8 @@ class _OfTwoMeans(Method):
         return {"mean": overall_mean(train), "users": users, "items": items}
 
     def estimate(self, state: State, pairs: Pairs, engine: Engine) -> Floats:
-        user, item = user_means(state["users"], pairs), item_means(state["items"], pairs)
+        user = pair_means(state["users"], pairs.users, pairs.scale)
+        item = pair_means(state["items"], pairs.items, pairs.scale)
         return first_known(self.combine(user, item, state, pairs), state["mean"])
 
     def _means(self, side: Side, train: Pairs) -> Floats:
@@ -141,7 +141,8 @@ class WeightedMeans(_OfTwoMeans):
 
     def combine(self, user: Floats, item: Floats, state: State, pairs: Pairs) -> Floats:
         means = np.stack([user, item])
-        counts = np.where(np.isnan(means), 0, np.maximum(review_counts(pairs), 1))
+        counts = np.maximum([review_counts(pairs.users), review_counts(pairs.items)], 1)
+        counts[np.isnan(means)] = 0
         return ratio(np.nansum(means * counts, axis=0), counts.sum(axis=0))
 
 

@@ -10,15 +10,13 @@ from starcast.data.roles import CATEGORIES, CHECKINS, NAME, POSTCODE
 from starcast.models.averages import (
     entity_means,
     first_known,
-    item_means,
     label_totals,
     mean_over_labels,
     overall_mean,
+    pair_means,
     published_means,
     ratio,
     review_counts,
-    user_counts,
-    user_means,
 )
 
 SOURCES = ("name", "category set", "mixed categories")
@@ -79,14 +77,13 @@ def features_of(state: State, pairs: Pairs) -> Features:
         published_means(table, pairs.scale) for table in (users.attributes, users.newcomers)
     )
     unpublished = np.isnan(users.take(*profiles))
-    user_count, item_count = review_counts(pairs)
     return Features(
         np.full(len(pairs), state["mean"]),
-        user_means(state["users"], pairs),
-        np.where(unpublished, user_counts(pairs), user_count),
+        pair_means(state["users"], users, pairs.scale),
+        np.where(unpublished, users.take(users.counts), review_counts(users)),
         unpublished & state["profiles"],
-        item_means(state["items"], pairs),
-        item_count,
+        pair_means(state["items"], pairs.items, pairs.scale),
+        review_counts(pairs.items),
         np.fmax(pairs.items.number(CHECKINS), 0),
         similar,
         source.astype(int),
@@ -99,7 +96,8 @@ def features_of(state: State, pairs: Pairs) -> Features:
 def word_biases(train: Pairs) -> list[tuple[str, float, int]]:
     """Each word or pair of words, how far above the typical item it is rated, and in how many
     names. The highest come first and, among equals, those with more ratings."""
-    state, found = learn(train), []
+    state = learn(train)
+    found: list[tuple[float, float, str, float]] = []
     for group in set(WORD_GROUPS) & state["labels"].keys():
         tokens, sums = train.items.attributes.groups[group], state["labels"][group]
         biases = ratio(sums["totals"], sums["counts"]).round(9)

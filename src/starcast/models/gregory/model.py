@@ -154,7 +154,7 @@ class _Lessons:
 
     @cached_property
     def ordinary(self) -> Bools:
-        return (segmenting.popularity(self.known) <= self.limits).all(axis=1)
+        return np.logical_and(*(segmenting.popularity(self.known) <= self.limits).T)
 
     @cached_property
     def inputs(self) -> Floats:

@@ -1,0 +1,81 @@
+"""The published methods' errors, the cost of `reproduce`, and `knn` against Surprise.
+
+python benchmarks/papers.py SETS [--peers PATH/peers.py --peer-python PYTHON]
+"""
+
+import argparse
+import re
+import sys
+import tempfile
+from pathlib import Path
+
+import polars as pl
+from measure import STARCAST, rmse, run, table
+
+import starcast
+from starcast.models.carrillo.ensembles import PaperBlend
+
+# One process from files to predictions, as the peer is.
+KNN = """
+import sys, starcast
+bench, among, out = sys.argv[1:]
+fitted = starcast.fit(starcast.read(f"{bench}/train"), starcast.KNN(among=among))
+fitted.predict(starcast.read_pairs(f"{bench}/test")).write_parquet(out)
+"""
+OPTIONS = {
+    "carrillo-blend, weights=inverse-error": PaperBlend(weights="inverse-error"),
+    "carrillo-blend, shift=false": PaperBlend(shift=False),
+    "gregory, search=true": starcast.Gregory(search=True),
+    "gregory, override=yelp": starcast.Gregory(override="yelp"),
+}
+
+
+def errors(bench: Path) -> str:
+    data, exam = starcast.read(bench / "train"), starcast.read_pairs(bench / "test")
+    result = starcast.reproduce(data, test=exam, answers=bench / "answers.csv")
+    found = {name: score.rmse for name, score in result.scores.items() if not score.is_baseline}
+    for name, model in OPTIONS.items():
+        found[name] = rmse(starcast.fit(data, model).predict(exam)["prediction"], bench)
+    rows = [(f"`{name}`", f"{found[name]:.4f}") for name in sorted(found, key=found.get)]
+    return table(["Model", f"RMSE on {bench.name}"], rows)
+
+
+def reproduction(training_set: Path) -> str:
+    ran = run(*STARCAST, "reproduce", training_set, "--json")
+    row = ["`starcast reproduce`, 2013 training set", f"{ran.seconds:.1f}", f"{ran.megabytes:.0f}"]
+    return table(["Command", "Seconds", "Peak MB"], [row])
+
+
+def neighbours(benches: Path, peers: Path | None, peer_python: str) -> str:
+    def ours(name: str, among: str) -> tuple[str, float, float, float]:
+        with tempfile.TemporaryDirectory() as folder:
+            out = Path(folder) / "predictions.parquet"
+            runs = [run(sys.executable, "-c", KNN, benches / name, among, out) for _ in range(2)]
+            error = rmse(pl.read_parquet(out)["prediction"], benches / name)
+        best = min(runs, key=lambda ran: ran.seconds)
+        return f"`knn` among {among}, {name}", error, best.seconds, best.megabytes
+
+    rows = [ours("ml-1m", "items"), ours("yelp-replay", "users")]
+    if peers:
+        ran = run(peer_python, peers, benches / "ml-1m", "surprise-knn")
+        error = float(re.findall(r"rmse (\S+)", ran.output)[0])
+        label = f"Surprise's item kNN, ml-1m ({ran.seconds / rows[0][2]:.1f}x our time)"
+        rows.insert(1, (label, error, ran.seconds, ran.megabytes))
+    cells = [(label, f"{error:.4f}", f"{s:.1f}", f"{mb:.0f}") for label, error, s, mb in rows]
+    return table(["Files to predictions", "RMSE", "Seconds", "Peak MB"], cells)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sets", type=Path, help="the folder with bench/ and yelp-2013/")
+    parser.add_argument("--peers", type=Path, help="the script that runs Surprise")
+    parser.add_argument("--peer-python", default=sys.executable, help="a Python with Surprise")
+    args = parser.parse_args()
+    # Processes first: a child's peak memory starts from that of its parent.
+    print(neighbours(args.sets / "bench", args.peers, args.peer_python), end="\n\n", flush=True)
+    print(reproduction(args.sets / "yelp-2013" / "yelp_training_set"), end="\n\n", flush=True)
+    print(errors(args.sets / "bench" / "yelp-replay"))
+
+
+if __name__ == "__main__":
+    main()
