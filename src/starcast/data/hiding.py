@@ -106,7 +106,8 @@ def hide(ratings: Pairs, holdout: Holdout) -> Split:
     def visible(side: Side) -> Side:
         left = Side.of(side.index[kept], side.attributes)
         at_hand = np.column_stack([left.counts, left.sums(rating)])
-        return Side.of(left.index, restated(side.attributes, side.counts, at_hand))
+        later = side.sums(ratings.time >= holdout.until)
+        return Side.of(left.index, restated(side.attributes, side.counts, at_hand, later))
 
     users, items = visible(ratings.users), visible(ratings.items)
     train = Pairs(users, items, ratings.scale, rating, ratings.time[kept])
@@ -130,7 +131,8 @@ def hide_shards(
     def visible(side: ShardedSide, by_user: bool) -> ShardedSide:
         shards = engine.keep(_visible, side.shards, holdout, by_user)
         at_hand = np.concatenate(engine.map(moments, shards))
-        attributes = restated(side.attributes, side.counts, at_hand)
+        sooner = np.concatenate(engine.map(_count_before, side.shards, holdout.until))
+        attributes = restated(side.attributes, side.counts, at_hand, side.counts - sooner)
         return ShardedSide(attributes, at_hand[:, 0].astype(np.int64), shards)
 
     train = Sharded(visible(data.users, True), visible(data.items, False), data.scale)

@@ -11,7 +11,7 @@ import numpy as np
 
 from starcast.arrays import Floats
 from starcast.data.pairs import Attributes
-from starcast.data.roles import PUBLISHED_COUNT, PUBLISHED_MEAN, VOTES_PREFIX
+from starcast.data.roles import CHECKINS, PUBLISHED_COUNT, PUBLISHED_MEAN, VOTES_PREFIX
 from starcast.data.scale import Scale
 
 ELSEWHERE_MEAN = "elsewhere_mean"
@@ -51,17 +51,25 @@ def with_elsewhere(attributes: Attributes, moments: Floats, scale: Scale) -> Att
     return replace(attributes, numbers=attributes.numbers | elsewhere)
 
 
-def restated(attributes: Attributes, before: Floats, moments: Floats) -> Attributes:
-    """The attributes as published if the ratings at hand were `moments`, not `before` many."""
+def restated(
+    attributes: Attributes, before: Floats, moments: Floats, later: Floats | float = 0
+) -> Attributes:
+    """The attributes as published if the ratings at hand were `moments`, not `before` many.
+
+    `later` counts the missing ratings that lie beyond the pairs to predict.
+    """
     numbers, counts = dict(attributes.numbers), moments[:, 0]
     newcomer = (counts == 0) & (before > 0)
     share = counts / np.maximum(before, 1)
     if PUBLISHED_COUNT in numbers:
         # A newcomer arrives with its count, but with nothing that its ratings have shaped.
         old = numbers[PUBLISHED_COUNT]
-        new = np.where(newcomer | (counts == before), old, np.maximum(old - before, 0) + counts)
+        arrived = np.where(newcomer, before - later, counts)
+        new = np.where(arrived == before, old, np.maximum(old - before, 0) + arrived)
         numbers[PUBLISHED_COUNT] = new
         share = np.where(old > 0, new / np.maximum(old, 1), share)
+    if CHECKINS in numbers:
+        numbers[CHECKINS] = np.round(numbers[CHECKINS] * (1 - later / np.maximum(before, 1)))
     if ELSEWHERE_MEAN in numbers:
         rest = np.nan_to_num(numbers[ELSEWHERE_COUNT])
         total = np.nan_to_num(numbers[ELSEWHERE_MEAN]) * rest + moments[:, 1]

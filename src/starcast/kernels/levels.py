@@ -6,6 +6,8 @@ from starcast.arrays import Floats
 from starcast.kernels.compiling import kernel
 from starcast.kernels.normal import below
 
+_DOUBT = 1e-4  # Shared among the levels: real tails are heavier than a normal's.
+
 
 def level_chances(means: Floats, deviations: Floats, cuts: Floats) -> Floats:
     """One row per pair. `cuts` includes the outermost bounds."""
@@ -21,5 +23,6 @@ def _level_chances(means: Floats, deviations: Floats, cuts: Floats, chances: Flo
         under, sharpness = 0.0, 1 / deviations[pair]
         for level in range(last):
             share, _ = below((cuts[level + 1] - means[pair]) * sharpness)
+            share = (1 - _DOUBT) * share + _DOUBT * (level + 1) / (last + 1)
             chances[pair, level], under = share - under, share
         chances[pair, last] = 1 - under

@@ -53,6 +53,7 @@ class Chain:
             for name, side in zip(SIDES, (data.users, data.items), strict=True)
         }
         self.times = data.time_quantiles(engine)
+        self.span = float(np.ptp(self.times)) if len(self.times) else 1.0
         self.state: State = {"sweep": 0}
 
     def forget(self) -> None:

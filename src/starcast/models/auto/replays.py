@@ -1,0 +1,95 @@
+"""Training rows for the correction: hidden ratings, described as if they were pairs to predict."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from starcast.arrays import Bools, Floats, Ints, State
+from starcast.data import hiding
+from starcast.data.hiding import Holdout
+from starcast.data.pairs import Pairs
+from starcast.data.sharded import Sharded
+from starcast.engines import Engine
+from starcast.models.auto import inputs
+from starcast.models.bayes import link
+from starcast.models.bayes.chain import Chain
+from starcast.models.bayes.model import in_batches
+from starcast.models.bayes.priors import K
+from starcast.models.bayes.scoring import Latent
+
+_CUTS = 6
+_WINDOW = 0.1  # The share of the ratings that a replay asks for.
+_NEWCOMERS = 0.01  # The share of users, and of items, that a fold hides whole.
+_MOST_ROWS = 100_000  # Per replay.
+
+
+class Replay(NamedTuple):
+    inputs: Floats
+    stars: Floats  # As `bayes` predicts them.
+    deviations: Floats
+    answers: Floats
+    users: Ints
+    ahead: Bools
+
+
+def replays(
+    data: Sharded, chain: Chain, folds: int, sweeps: int, engine: Engine
+) -> Iterator[Replay]:
+    """Folds within the period, then cuts in order of date. The chain ends on the latest cut.
+
+    No replay's chain has seen a rating that it hides: a fold starts afresh, and a cut starts from
+    the one before it, which saves it the burn-in.
+    """
+    window = max(_WINDOW, min(0.2, K("W", 0.2) / folds))
+    for fold in range(folds):
+        chain.forget()
+        whole = (fold * _NEWCOMERS, (fold + 1) * _NEWCOMERS)
+        pairs = fold * window, (fold + 1) * window
+        holdout = Holdout(pairs=pairs, users=whole, items=whole, seed=chain.seed + 1)
+        yield from _replay(data, holdout, window, chain, sweeps // 3, sweeps, engine)
+    if not len(chain.times):
+        return
+    marks = np.round(1000 * (1 - _WINDOW * np.arange(_CUTS, 0, -1))).astype(int)
+    cuts = np.unique(chain.times[marks][chain.times[marks] > chain.times[0]])
+    for number, (since, until) in enumerate(zip(cuts, [*cuts[1:], np.inf], strict=False)):
+        if number == 0:
+            chain.forget()
+        holdout = hiding.by_time(data, engine, since, until)
+        burn_in = 4 if number else 12
+        yield from _replay(data, holdout, _WINDOW, chain, burn_in, int(K("RD", 12)), engine)
+
+
+def describe(posterior: State, known: State, pairs: Pairs, engine: Engine) -> list[Floats]:
+    """The inputs of the pairs, and the prediction and the latent deviation that `bayes` gives."""
+    describer = inputs.Describer.of(known, pairs)
+
+    def rows(batch: Pairs, latent: Latent) -> tuple[Floats, ...]:
+        stars = link.expected(posterior["link"], batch.scale, latent.mean, latent.deviation)
+        return describer.inputs(batch, latent, stars), stars, latent.deviation
+
+    batches = in_batches(rows, posterior, pairs, engine)
+    return [np.concatenate(column) for column in zip(*batches, strict=True)]
+
+
+def _replay(
+    data: Sharded,
+    holdout: Holdout,
+    asked: float,
+    chain: Chain,
+    burn_in: int,
+    draws: int,
+    engine: Engine,
+) -> Iterator[Replay]:
+    train, test, answers = hiding.hide_shards(
+        data, holdout, engine, _MOST_ROWS / (asked * len(data))
+    )
+    if len(train) and len(test):
+        posterior = chain.run(train, "Replaying the past", burn_in, draws)
+        known = inputs.prepare(train, posterior, chain.span, engine)
+        ahead = np.full(len(test), holdout.since < np.inf)
+        # An item listed late brings its first ratings along, and they too count as ahead.
+        test = replace(test, time=np.where(ahead, np.nan, test.time))
+        rows, stars, deviations = describe(posterior, known, test, engine)
+        yield Replay(rows, stars, deviations, answers, test.users.index, ahead)
