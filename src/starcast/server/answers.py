@@ -1,0 +1,106 @@
+"""From questions to plain answers, all through the `Predictor`."""
+
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any
+
+import numpy as np
+import polars as pl
+from pydantic_core import to_json
+
+from starcast.models.capabilities import PosteriorModel
+from starcast.predictor import Predictor
+from starcast.reporting import logger
+from starcast.server.schemas import ExplainQuestion, Pair, PredictQuestion, RecommendQuestion
+
+Answer = dict[str, Any]
+
+_notices: ContextVar[list[str] | None] = ContextVar("notices", default=None)
+
+
+def _divert(record: logging.LogRecord) -> bool:
+    if (kept := _notices.get()) is not None:
+        kept.append(record.getMessage())
+    return kept is None
+
+
+logger.addFilter(_divert)
+
+
+@contextmanager
+def kept_notices() -> Iterator[list[str]]:
+    """Notices name people and concern the one who asked, so they stay out of the log."""
+    kept: list[str] = []
+    token = _notices.set(kept)
+    try:
+        yield kept
+    finally:
+        _notices.reset(token)
+
+
+def as_json(answer: Callable[..., Answer], *arguments: Any) -> bytes:
+    with kept_notices() as notices:
+        found = answer(*arguments)
+    return to_json(found | {"notices": notices} if notices else found, inf_nan_mode="null")
+
+
+def pair_frame(pairs: list[Pair]) -> pl.DataFrame:
+    dated = any(pair.get("time") is not None for pair in pairs)
+    names = ["user", "item", "time"] if dated else ["user", "item"]
+    cells = {name: [pair.get(name) for pair in pairs] for name in names}
+    texts = {name: [None if c is None else str(c) for c in cells[name]] for name in names}
+    return pl.DataFrame(texts, dict.fromkeys(names, pl.String))
+
+
+def predict(predictor: Predictor, question: PredictQuestion) -> Answer:
+    options = _options(question)
+    frame = predictor.predict(pair_frame(options.pop("pairs")), **options)
+    return {"predictions": frame.to_dicts()}
+
+
+def recommend(predictor: Predictor, question: RecommendQuestion) -> Answer:
+    return {"recommendations": predictor.recommend(**_options(question)).to_dicts()}
+
+
+def explain(predictor: Predictor, question: ExplainQuestion) -> Answer:
+    return predictor.explain(**_options(question)).to_dict()
+
+
+def search(predictor: Predictor, text: str, n: int) -> Answer:
+    return {"items": predictor.search(text, n).to_dicts()}
+
+
+def describe(predictor: Predictor) -> Answer:
+    encoder = predictor.encoder
+    return {
+        "model": predictor.model.name,
+        "ratings": len(predictor.history.rating),
+        "users": int(np.count_nonzero(encoder.users.counts)),
+        "items": len(encoder.items.ids),
+        "low": float(encoder.scale.low),
+        "high": float(encoder.scale.high),
+        "levels": encoder.scale.levels.tolist(),
+        "categories": predictor.categories(),
+        "personal": isinstance(predictor.model, PosteriorModel),
+    }
+
+
+def warm_up(predictor: Predictor) -> None:
+    """Ask each kind of question once, which loads the kernels and builds the lookups."""
+    encoder, personal = predictor.encoder, describe(predictor)["personal"]
+    user, item = encoder.users.ids.values[0], encoder.items.ids.values[0]
+    with kept_notices():
+        predictor.predict([(user, item)])
+        predictor.search("", 1)
+        predictor.recommend(user, probabilities=personal)
+        if personal:
+            rated = {item: encoder.scale.high}
+            predictor.recommend(rated=rated)
+            predictor.explain(user, item, rated=rated)
+
+
+def _options(question: Any) -> dict[str, Any]:
+    """A question's fields are the predictor's arguments. An empty table is no table."""
+    return vars(question) | {"users": question.users or None, "items": question.items or None}
