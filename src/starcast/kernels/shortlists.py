@@ -16,7 +16,9 @@ from starcast.arrays import Floats, Ints
 from starcast.kernels.compiling import helper, kernel
 from starcast.kernels.lanes import LANES, load, spread, total
 
-_STEP = 1.0  # All areas are scanned down to one level, then the next, so the bar rises early.
+# All areas are scanned down to one level, then to a lower one, so that the bar rises early.
+_FIRST_STEP = 1.0
+_LOWEST = np.float32(-1e6)
 
 
 class Labels(NamedTuple):
@@ -44,6 +46,15 @@ class Aisles(NamedTuple):
     appeal: Floats
 
 
+class _Scratch(NamedTuple):
+    favour: Floats  # Per label.
+    rated_by: Ints  # Per item: the latest person to have rated it.
+    firsts: Floats  # Per area, like the rest: the highest appeal.
+    tops: Floats  # The appeal and pull of the best item not yet read,
+    cursors: Ints  # and its position.
+    chosen: Ints
+
+
 def label_matches(labels: Labels, own: Histories, items: Ints) -> Floats:
     """How well each of a row of `items` matches that row's person."""
     matches = np.empty(items.shape, np.float32)
@@ -65,12 +76,16 @@ def best_items(
     items = np.full((len(taste), length), -1, np.int32)
     scores = np.full((len(taste), length), -np.inf, np.float32)
     if length:
-        scratch = np.empty_like(labels.usual), np.empty_like(aisles.starts)
-        rated_by = np.full(len(traits), -1, np.int32)
-        _best_items(
-            aisles, traits, labels, own, taste, pull, include_rated, *scratch, rated_by, items,
-            scores,
-        )  # fmt: skip
+        filled, areas = np.diff(aisles.starts) > 0, len(aisles.starts) - 1
+        scratch = _Scratch(
+            np.empty_like(labels.usual),
+            np.full(len(traits), -1, np.int32),
+            np.where(filled, aisles.appeal.take(aisles.starts[:-1], mode="clip"), -np.inf),
+            np.empty(areas, np.float32),
+            np.empty(areas, np.int64),
+            np.empty(areas + 1, np.uint32),
+        )
+        _best_items(aisles, traits, labels, own, taste, pull, include_rated, scratch, items, scores)
     return items, scores
 
 
@@ -133,6 +148,16 @@ def _label_matches(
             matches[person, place] = _match(labels, favour, items[person, place])
 
 
+@helper
+def _areas_above(tops: Floats, level: float, chosen: Ints) -> int:
+    """List the areas whose best unread item reaches `level`, with no branch to mispredict."""
+    count = np.uint64(0)
+    for area in range(len(tops)):
+        chosen[count] = area
+        count += np.uint64(tops[area] >= level)
+    return np.int64(count)  # type: ignore[return-value]
+
+
 @kernel
 def _best_items(
     aisles: Aisles,
@@ -142,41 +167,40 @@ def _best_items(
     taste: Floats,
     pull: Floats,
     include_rated: bool,
-    favour: Floats,
-    cursors: Ints,
-    rated_by: Ints,
+    scratch: _Scratch,
     items: Ints,
     scores: Floats,
 ) -> None:
-    areas = len(aisles.starts) - 1
+    favour, rated_by, firsts, tops, cursors, chosen = scratch
     for person in range(len(items)):
         if not include_rated:
             for row in range(own.starts[person], own.starts[person + 1]):
                 rated_by[own.items[row]] = person
         by_labels = _favour(labels, own, person, favour)
         reach = by_labels + np.sqrt(_product(taste, person, taste, person))
-        for area in range(areas):
+        level = bar = np.float32(-np.inf)  # The bar is the score to beat for a place in the list.
+        for area in range(len(tops)):
             cursors[area] = aisles.starts[area]
-        level, bar = np.float32(np.inf), np.float32(-np.inf)
-        while True:
-            best_left = np.float32(-np.inf)
-            for area in range(areas):
-                at, stop = np.uint64(cursors[area]), np.uint64(aisles.starts[area + 1])
-                while at < stop:
-                    score = aisles.appeal[at] + pull[person, area]
+            tops[area] = firsts[area] + pull[person, area]
+        for area in range(len(tops)):
+            level = max(level, tops[area])
+        step = np.float32(_FIRST_STEP)
+        while level > max(bar - reach, _LOWEST):
+            level = max(level - step, bar - reach)
+            step += step
+            for turn in range(_areas_above(tops, level, chosen)):
+                area = chosen[turn]
+                first, stop, near = cursors[area], aisles.starts[area + 1], pull[person, area]
+                tops[area] = -np.inf
+                for at in range(np.uint64(first), np.uint64(stop)):
+                    score = aisles.appeal[at] + near
                     if score < level:
-                        best_left = score if score > best_left else best_left
+                        cursors[area], tops[area] = at, score
                         break
                     item = aisles.items[at]
                     score += _product(taste, person, traits, item)
                     if score + by_labels > bar:
                         score += _match(labels, favour, item)
-                        if score > bar and rated_by[item] != person:
+                        if score > bar and rated_by[np.uint32(item)] != person:
                             _replace_worst(items, scores, person, item, score)
                             bar = scores[person, 0]
-                    at += np.uint64(1)
-                cursors[area] = at
-            if not best_left > bar - reach:
-                break
-            level = best_left - np.float32(_STEP)
-            level = level if level > bar - reach else bar - reach

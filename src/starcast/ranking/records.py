@@ -14,6 +14,7 @@ SIGNALS = {
     "few visits": 0.0,
     "liked share": 0.5,
     "mean stars": 0.3,
+    "regulars": 0.0,  # Whether its visitors rate much or little.
     "mean age": -0.5,
     "visits this era": 0.1,
     "visits this season": 0.1,
@@ -22,7 +23,7 @@ SIGNALS = {
 _HALF_LIVES = (1 / 2, 1 / 6, 1 / 30)  # In spans.
 _OLDEST = 10  # Spans. A placeholder date such as 1970 counts as merely old.
 _SHRINKAGE = 4  # Average ratings added to each item's own.
-_COUNT, _STARS, _SQUARES, _LIKED, _AGE = range(5)  # Columns of a tally. The decayed counts follow.
+_COUNT, _STARS, _SQUARES, _LIKED, _ACTIVITY, _AGE = range(6)  # Decayed counts follow in a tally.
 
 
 def read_records(data: Sharded, quantiles: Floats, engine: Engine) -> State:
@@ -36,7 +37,8 @@ def read_records(data: Sharded, quantiles: Floats, engine: Engine) -> State:
         # The very last date may be a slip of the pen.
         now = min(quantiles[-1], 2 * quantiles[-2] - quantiles[-50])
         span = now - quantiles[500] if now > quantiles[500] else np.ptp(quantiles) / 2
-    tally = np.concatenate(engine.map(_tally, data.items.shards, data.scale, now, span))
+    activity = np.log(np.maximum(data.users.counts, 1), dtype=np.float32)
+    tally = np.concatenate(engine.map(_tally, data.items.shards, data.scale, activity, now, span))
     average = tally.sum(axis=0) / len(data)
     # An item with no rating counts as having an average one, made today if it has just opened.
     opened = np.concatenate([average[:_AGE], [0], np.ones(len(_HALF_LIVES))])
@@ -52,6 +54,7 @@ def read_records(data: Sharded, quantiles: Floats, engine: Engine) -> State:
             4 / (count + 1),
             np.log(shrunk[:, _LIKED] + 0.01),
             (shrunk[:, _STARS] - average[_STARS]) / deviation,
+            shrunk[:, _ACTIVITY] - average[_ACTIVITY],
             np.log(by_time) * (span > 0),
         ]
     )
@@ -69,12 +72,12 @@ def read_records(data: Sharded, quantiles: Floats, engine: Engine) -> State:
     }
 
 
-def _tally(shard: Shard, scale: Scale, now: float, span: float) -> Floats:
+def _tally(shard: Shard, scale: Scale, activity: Floats, now: float, span: float) -> Floats:
     stars = shard.rating.astype(float) - scale.low
     age = np.ones(len(stars), np.float32)
     if span:
         np.clip((now - shard.time) / span, 0, _OLDEST, out=age)
         age[np.isnan(age)] = 1
     recent = (np.exp2(-np.minimum(age / half_life, 60)) for half_life in _HALF_LIVES)
-    columns = stars, stars**2, shard.rating >= scale.liked_from, age, *recent
+    columns = stars, stars**2, shard.rating >= scale.liked_from, activity[shard.other], age, *recent
     return np.column_stack([shard.counts, *map(shard.sums, columns)])

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from starcast.arrays import Floats, Ints, State
+from starcast.data import roles
 from starcast.data.pairs import Attributes
 from starcast.data.scale import Scale
 from starcast.data.shards import Shard
@@ -25,25 +26,28 @@ if TYPE_CHECKING:
     from starcast.kernels.shortlists import Aisles, Labels
 
 # Every term in the order of `Shelf.terms`, with its weight until data says otherwise.
-TERMS = SIGNALS | {
+OWN_TERMS = SIGNALS | {"check-ins": 0.0}
+TERMS = OWN_TERMS | {
     "near": 0.6,
     "same town": 0.4,
     "busy neighbourhood": -0.2,  # Popularity and nearness both favour the centre.
     "busy town": 0.0,
-    "same visitors": 4.0,
+    "same visitors": 2.0,
+    "same visitors as the liked": 2.0,
     "same kind": 4.0,
 }
 
 _MEMORY = 0.2  # The half-life, in spans, of a rating's say in a person's taste.
 _NEVER_FORGOTTEN = 0.15
-_UNSHAKEN = 2  # Ratings that it takes to show half of a taste.
+_UNSHAKEN = 3  # Ratings that it takes to show half of a taste.
 
 
 @dataclass(frozen=True, eq=False)
 class Shelf:
     visits: State
     scale: Scale
-    record: Ints  # Per item, its row of the records.
+    own_terms: Floats
+    usual_stars: Floats
     areas: Areas
     traits: Floats
     labels: "Labels"
@@ -55,13 +59,20 @@ class Shelf:
         counts = np.pad(visits["counts"], (0, items.size - fitted))
         record = np.arange(items.size)
         record[fitted:] = fitted + 1
-        areas = Areas.of(visits["areas"], points_of(items), counts)
-        traits = directions(visits["traits"], counts)
-        return cls(visits, scale, record, areas, traits, labels_of(items, counts))
+        signals, stars = (visits["records"][name][record] for name in ("signals", "stars"))
+        checkins = np.log1p(np.fmax(items.number(roles.CHECKINS), 0), dtype=np.float32)
+        return cls(
+            visits,
+            scale,
+            np.column_stack([signals, checkins]),
+            stars,
+            Areas.of(visits["areas"], points_of(items), counts),
+            directions(visits["traits"], counts),
+            labels_of(items, counts),
+        )
 
-    @property
-    def signals(self) -> Floats:
-        return self.visits["records"]["signals"][self.record]
+    def __len__(self) -> int:
+        return len(self.own_terms)
 
     @cached_property
     def weights(self) -> dict[str, float]:
@@ -69,8 +80,8 @@ class Shelf:
 
     @cached_property
     def appeal(self) -> Floats:
-        weights = [self.weights[name] for name in SIGNALS]
-        return (self.signals * weights).sum(axis=1).astype(np.float32)
+        weights = [self.weights[name] for name in OWN_TERMS]
+        return (self.own_terms * weights).sum(axis=1).astype(np.float32)
 
     @cached_property
     def _order(self) -> Ints:
@@ -79,7 +90,7 @@ class Shelf:
     def aisles(self, candidates: Ints) -> "Aisles":
         from starcast.kernels.shortlists import Aisles
 
-        wanted = np.zeros(len(self.record), bool)
+        wanted = np.zeros(len(self), bool)
         wanted[candidates] = True
         items = self._order[wanted[self._order]]
         starts = np.searchsorted(self.areas.of_items[items], np.arange(len(self.areas) + 1))
@@ -90,17 +101,20 @@ class Shelf:
         from starcast.kernels.products import pair_products, sparse_product
         from starcast.kernels.shortlists import Histories, label_matches
 
-        recency, fondness = self._says(own)
+        recency, share, fondness = self._says(own)
         person = np.broadcast_to(np.arange(own.size)[:, None], items.shape)
         area = self.areas.of_items[items]
-        taste = sparse_product(own.starts, own.other, self.traits, fondness)
+        tastes = (sparse_product(own.starts, own.other, self.traits, w) for w in (share, fondness))
         personal = [
             *(pull[person, area] for pull in self.areas.pulls(own, recency)),
             *(bustle[area] * (own.counts > 0)[:, None] for bustle in self.areas.bustle),
-            pair_products(taste, person.ravel(), self.traits, items.ravel()).reshape(items.shape),
+            *(
+                pair_products(taste, person.ravel(), self.traits, items.ravel()).reshape(items.shape)
+                for taste in tastes
+            ),
             label_matches(self.labels, Histories(own.starts, own.other, fondness), items),
         ]
-        return np.concatenate([self.signals.take(items, axis=0), np.stack(personal, 2)], axis=2)
+        return np.concatenate([self.own_terms.take(items, axis=0), np.stack(personal, 2)], axis=2)
 
     def shortlist(
         self, own: Shard, aisles: "Aisles", length: int, include_rated: bool
@@ -109,7 +123,7 @@ class Shelf:
         from starcast.kernels.products import sparse_product
         from starcast.kernels.shortlists import Histories, best_items
 
-        weights, (recency, fondness) = self.weights, self._says(own)
+        weights, (recency, share, fondness) = self.weights, self._says(own)
         pull, wider = self.areas.pulls(own, recency)
         pull *= weights["near"]
         wider *= weights["same town"]
@@ -117,9 +131,10 @@ class Shelf:
         neighbourhood, town = self.areas.bustle
         bustle = weights["busy neighbourhood"] * neighbourhood + weights["busy town"] * town
         np.add(pull, bustle, out=pull, where=(own.counts > 0)[:, None])
-        by_visitors, by_kind = fondness * weights["same visitors"], fondness * weights["same kind"]
+        by_visitors = weights["same visitors"] * share
+        by_visitors += weights["same visitors as the liked"] * fondness
         taste = sparse_product(own.starts, own.other, self.traits, by_visitors)
-        histories = Histories(own.starts, own.other, by_kind)
+        histories = Histories(own.starts, own.other, weights["same kind"] * fondness)
         items, scores = best_items(
             aisles, self.traits, self.labels, histories, taste, pull, length, include_rated
         )
@@ -131,30 +146,29 @@ class Shelf:
 
         For a model that gives no chances, they are read off its predicted `stars`.
         """
-        records = self.visits["records"]
-        even, softness = records["liking"]
+        even, softness = self.visits["records"]["liking"]
 
         def chance(stars: Floats) -> Floats:
             return 1 / (1 + np.exp(np.minimum((even - stars) / softness, 30)))
 
         liking = chance(stars) if liking is None else np.maximum(liking, 1e-9)
-        return np.log(liking / chance(records["stars"][self.record[items]]))
+        return np.log(liking / chance(self.usual_stars[items]))
 
     def likeness(self, item: int) -> Floats:
         """Per item, up to 1: the mean of the cosines to this one by kind and by visitors."""
         labels, counts = self.labels, self.visits["counts"]
         own, mine = slice(*labels.starts[item : item + 2]), np.zeros_like(labels.usual)
         mine[labels.ids[own]] = labels.values[own]
-        owners = np.repeat(np.arange(len(self.record)), np.diff(labels.starts))
-        by_kind = np.bincount(owners, mine[labels.ids] * labels.values, len(self.record))
+        owners = np.repeat(np.arange(len(self)), np.diff(labels.starts))
+        by_kind = np.bincount(owners, mine[labels.ids] * labels.values, len(self))
         # One or two shared visitors are chance, not likeness.
-        trust = np.pad(counts / (counts + _UNSHAKEN), (0, len(self.record) - len(counts)))
+        trust = np.pad(counts / (counts + _UNSHAKEN), (0, len(self) - len(counts)))
         by_visitors = np.einsum("ij,j->i", self.traits, self.traits[item]) * trust
         shares = float(mine.any()), trust[item]
         return (shares[0] * by_kind + shares[1] * by_visitors) / (sum(shares) or 1)
 
-    def _says(self, own: Shard) -> tuple[Floats, Floats]:
-        """Per rating, its say in where the person goes, and in what they go for.
+    def _says(self, own: Shard) -> tuple[Floats, Floats, Floats]:
+        """Per rating: its recency, its share of the person's taste, and that share by fondness.
 
         Any visit shows where a person gets about, but a bad one counts against its kind.
         """
@@ -165,6 +179,6 @@ class Shelf:
             age = np.nan_to_num(latest[person] - own.time) / span
             recency = _NEVER_FORGOTTEN + (1 - _NEVER_FORGOTTEN) * np.exp2(-age / _MEMORY)
         height = (own.rating - self.scale.low) / self.scale.width if self.scale.width else 1
-        fondness = recency * np.clip(3 * (height - 0.3), -0.75, 1)
-        fondness /= np.bincount(person, recency, own.size)[person] + _UNSHAKEN
-        return recency.astype(np.float32), fondness.astype(np.float32)
+        share = recency / (np.bincount(person, recency, own.size)[person] + _UNSHAKEN)
+        fondness = share * np.clip(3 * (height - 0.3), -0.75, 1)
+        return recency.astype(np.float32), share.astype(np.float32), fondness.astype(np.float32)

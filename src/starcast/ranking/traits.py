@@ -7,8 +7,8 @@ from starcast.data.sharded import Sharded
 from starcast.engines import Engine
 
 _RANK = 32
-_PASSES = 6
-_DAMPING = 0.3  # Busy users and items would otherwise take every axis.
+_PASSES = 8
+_DAMPING = 0.35  # Busy users and items would otherwise take every axis.
 
 
 def learn_traits(data: Sharded, engine: Engine, seed: int) -> State:

@@ -18,7 +18,7 @@ _MOST_HISTORY = 1_000_000  # Ratings of the people behind those visits, counted 
 _ALTERNATIVES = 47
 _DOUBT = 0.5  # The prior deviation of a weight, or half its default if that is more.
 # Whatever the data shows, what a person says they love or hate moves their list.
-_FLOORS = {"near": 0.0, "same town": 0.0, "same visitors": 1.0, "same kind": 2.5}
+_FLOORS = {"near": 0.0, "same town": 0.0, "same visitors as the liked": 1.0, "same kind": 2.5}
 
 
 def weigh(shelf: Shelf, hidden: Pairs, answers: Floats, seed: int) -> dict[str, float]:

@@ -27,7 +27,7 @@ class SVD(Preset):
 
     rank: int = setting(8, "Factors per user and per item.", least=1, most=512)
     penalty: float = setting(0.55, "Lambda: the ridge penalty per rating.", least=1e-6)
-    sweeps: int = setting(15, "Alternations between the items and the users.", least=1)
+    sweeps: int = setting(40, "Alternations between the items and the users.", least=1)
 
     def general(self) -> ALS:
         return ALS(
