@@ -1,0 +1,78 @@
+"""What only a real process shows: imports, pipes, signals and the shell."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+STARCAST = [sys.executable, "-m", "starcast"]
+
+
+def imported_by(*arguments):
+    command = [sys.executable, "-X", "importtime", "-m", "starcast", *arguments]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    return {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+
+
+def test_help_imports_nothing_heavy():
+    assert not imported_by("fit", "--help") & {"numpy", "polars", "numba", "markdown_it"}
+
+
+def test_predicting_imports_no_optional_library(city_model_file, city_folder):
+    imported = imported_by("predict", city_model_file, city_folder / "test")
+    assert "polars" in imported
+    assert not imported & {"pandas", "sklearn", "matplotlib", "ray", "fastapi"}
+
+
+def test_the_installed_program_tells_its_version():
+    told = subprocess.check_output([Path(sys.executable).with_name("starcast"), "--version"])
+    assert told.startswith(b"starcast 0.")
+
+
+def test_a_closed_pipe_ends_it_quietly():
+    reading, writing = os.pipe()
+    os.close(reading)
+    for command in ["completion", "bash"], ["models", "means"]:
+        done = subprocess.run([*STARCAST, *command], stdout=writing, stderr=subprocess.PIPE)
+        assert (done.returncode, done.stderr) == (141, b"")
+    os.close(writing)
+
+
+@pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_leaves_no_draft_and_no_traceback(tmp_path, sent):
+    command = [
+        *STARCAST,
+        "generate",
+        "--ratings",
+        "9000000",
+        "--user-count",
+        "9000",
+        "-o",
+        tmp_path,
+    ]
+    with subprocess.Popen(
+        command,
+        stderr=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        while process.poll() is None and not list(tmp_path.rglob("*.json")):
+            time.sleep(0.01)
+        process.send_signal(sent)
+        assert b"Traceback" not in process.communicate()[1]
+    assert process.returncode == 128 + sent
+    assert not list(tmp_path.iterdir())
+
+
+def test_bash_completes_commands_and_options(cli):
+    script = cli("completion bash").out
+    ask = """
+        COMP_WORDS=(starcast "$@"); COMP_CWORD=$#
+        $(complete -p starcast | sed 's/.*-F \\([^ ]*\\).*/\\1/'); echo "${COMPREPLY[@]}"
+    """
+    for typed, offered in (["recom"], "recommend"), (["fit", "--rating-"], "--rating-column"):
+        answer = subprocess.check_output(["bash", "-c", script + ask, "bash", *typed], text=True)
+        assert answer.strip() == offered
