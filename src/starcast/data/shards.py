@@ -9,6 +9,8 @@ from starcast.arrays import Bools, Floats, Ints
 
 # Solving for an entity costs about as much as reading this many of its ratings.
 _ENTITY_COST = 8
+# On a cluster each user shard sends rows to each item shard, so messages go with the square.
+_MOST_PIECES = 256
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,6 +88,6 @@ def boundaries(counts: Ints) -> list[int]:
     """Where to cut entities with these rating counts. The worker count plays no part."""
     work = np.append(0, np.cumsum(counts + _ENTITY_COST))
     pieces = max(1, min(2 * int(work[-1] // 100_000 + (work[-1] > 20_000)), 16))
-    pieces += 2 * int(work[-1] // 4_000_000)
+    pieces = min(pieces + 2 * int(work[-1] // 4_000_000), _MOST_PIECES)
     cuts = np.searchsorted(work, np.linspace(0, work[-1], pieces + 1))
     return np.unique(cuts).tolist()

@@ -3,8 +3,9 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from starcast.arrays import State
 from starcast.errors import InputError
@@ -23,8 +24,19 @@ def _pool(threads: int, process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(threads, "starcast")
 
 
+class Keeper(Protocol):
+    """Saves the progress of long loops, and restores it."""
+
+    is_paused: bool
+
+    def steps(self, label: str, total: int, state: State) -> Iterator[int]:
+        """The steps still to take, with `state` set to where the others left it."""
+
+
 class Engine:
     """Maps functions over shards. Results never depend on the number of threads."""
+
+    keeper: Keeper | None = None
 
     def __init__(self, threads: int | None = None) -> None:
         if threads is not None and threads < 1:
@@ -39,6 +51,9 @@ class Engine:
         Over shards of ratings, which may live on other machines, `function` must be importable
         and must not change its arguments.
         """
+        if self.keeper and not self.keeper.is_paused:
+            with _paused(self.keeper):
+                return Engine.map(self, function, shards, *shared)
         if self.threads == 1 or len(shards) < 2:
             return [function(shard, *shared) for shard in shards]
         results: list[Any] = [None] * len(shards)
@@ -71,7 +86,23 @@ class Engine:
 
     def steps(self, label: str, total: int, state: State) -> Iterator[int]:
         """Count the steps of a long loop, all of whose progress is held in `state`."""
-        with progress(label, total) as advance:
-            for step in range(total):
+        keeper = self.keeper if self.keeper and not self.keeper.is_paused else None
+        shown = 0
+        with progress(label, total) as advance, _paused(keeper):
+            for step in keeper.steps(label, total, state) if keeper else range(total):
+                for _ in range(shown, step):
+                    advance()
+                shown = step
                 yield step
-                advance()
+
+
+@contextmanager
+def _paused(keeper: Keeper | None) -> Iterator[None]:
+    """A loop is known by its turn, and those within a map or another loop have no fixed turn."""
+    if keeper:
+        keeper.is_paused = True
+    try:
+        yield
+    finally:
+        if keeper:
+            keeper.is_paused = False
