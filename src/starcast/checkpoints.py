@@ -50,7 +50,7 @@ def identity(model: Model, seed: int, encoder: Encoder, train: Sharded, engine: 
     with suppress(OSError, TypeError):  # A user's model that was typed at a prompt has no file.
         source = inspect.getsource(type(model))
     ratings = engine.map(_digest, train.users.shards)
-    parts = [release(), source, repr(model), int(seed), storage._pack(encoder, Writer()), ratings]
+    parts = [release(), source, repr(model), int(seed), storage.pack(encoder, Writer()), ratings]
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
 
 
@@ -96,7 +96,7 @@ class Checkpoints:
                 if (reader.metadata["fit"], reader.metadata["loop"]) != (self._identity, loop):
                     self._say(f"{self.folder} is from other data, settings or code: not used.")
                     return 0
-                done, saved = storage._unpack(reader.document(), reader)
+                done, saved = storage.unpack(reader.document(), reader)
         except (OSError, SafetensorError, ValueError, LookupError):
             self._say(f"{path} is damaged, so its steps are taken again.")
             return 0
@@ -108,7 +108,7 @@ class Checkpoints:
         metadata = {"fit": self._identity, "loop": loop}
         started, writer = time.monotonic(), Writer()
         try:
-            document = storage._pack([done, state], writer)
+            document = storage.pack([done, state], writer)
             with writing(self.folder):
                 self.folder.mkdir(parents=True, exist_ok=True)
             with replacing(path) as draft:

@@ -10,8 +10,9 @@ from typing import Any
 
 import polars as pl
 
-from starcast import ranking, readers
+from starcast import ranking
 from starcast.cluster import pieces
+from starcast.cluster.source import opened
 from starcast.data.cleaning import clean_pairs
 from starcast.data.columns import ROLES, Named
 from starcast.data.dataset import PairTable
@@ -21,9 +22,6 @@ from starcast.engines import Engine, connect
 from starcast.errors import InputError
 from starcast.predictor import Predictor
 from starcast.ranking.lists import Plan
-from starcast.readers import loading
-from starcast.readers.folders import find
-from starcast.readers.search import Search
 from starcast.readers.table import Parts, load
 
 PIECE_ROWS = 500_000
@@ -47,20 +45,18 @@ def predict(
         cluster = (
             None if ray is None else stack.enter_context(connect(ray, predictor.engine.threads))
         )
-        space = stack.enter_context(readers._reading(path))
-        search = Search(path, columns, space)
-        found = find(search, "pairs", readers._sought(users, items))
-        _, roles = loading._main_columns(found.main, columns, "pairs", ROLES[bool(rated) : 2])
-        source = _Source(found.main, roles, columns, date_order, bool(rated), found.notices)
-        cut = source.pieces()
-        first = source.clean(next(cut), *readers._side_tables(found, (users, items), roles, space))
+        source = stack.enter_context(opened(path, "pairs", users, items, columns))
+        found, roles = source.found, source.roles(ROLES[bool(rated) : 2])
+        table = _Pairs(found.main, roles, columns, date_order, bool(rated), found.notices)
+        cut = table.pieces()
+        first = table.clean(next(cut), *source.described(roles))
         # Workers read Parquet for themselves. Other formats can only be read in turn.
-        is_direct = cluster and pieces.workers_can_read(found.main, search)
-        jobs = chain([first], cut if is_direct else map(source.clean, cut))
+        is_direct = cluster and source.workers_can_read
+        jobs = chain([first], cut if is_direct else map(table.clean, cut))
         request = _Request(first.users, first.items, probabilities, rated)
         del first
         if cluster:
-            reader = source if is_direct else None
+            reader = table if is_direct else None
             frames = cluster.stream(_predict, jobs, _serial(predictor), request, reader)
         else:
             frames = (_predict(job, predictor, request, None) for job in jobs)
@@ -82,7 +78,7 @@ def recommend_all(
 
 
 @dataclass(eq=False)
-class _Source:
+class _Pairs:
     """A table of pairs, cleaned a piece at a time as `read_pairs` cleans it whole."""
 
     parts: Parts
@@ -141,7 +137,7 @@ class _Request:
     rated: Mapping[Any, float] | None
 
 
-def _predict(job: Any, predictor: Predictor, request: _Request, source: _Source | None) -> Any:
+def _predict(job: Any, predictor: Predictor, request: _Request, source: _Pairs | None) -> Any:
     table = source.clean(job) if source and not isinstance(job, PairTable) else job
     table.users, table.items = request.users, request.items
     return predictor.predict(table, probabilities=request.probabilities, rated=request.rated)

@@ -10,7 +10,6 @@ import polars as pl
 
 from starcast.errors import InputError
 from starcast.readers.parquet import Parquet
-from starcast.readers.search import Search
 from starcast.readers.table import Parts, Table
 
 
@@ -37,11 +36,6 @@ class Stretch(Parquet):
 
 def is_parquet(parts: Parts) -> bool:
     return all(isinstance(part, Parquet) for part in parts)
-
-
-def workers_can_read(parts: Parts, search: Search) -> bool:
-    """Whether these are Parquet files that lie where the user put them, not unpacked copies."""
-    return is_parquet(parts) and all(part.path.is_relative_to(search.path) for part in parts)
 
 
 def cut(parts: Parts, rows: int, most: int | None = None) -> list[Parts]:

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
-from starcast import readers
 from starcast.cluster import pieces, ratings
+from starcast.cluster.source import opened
 from starcast.data.dataset import SIDES, Dataset
 from starcast.data.encoding import Encoder, Ids, Roster, gendered
 from starcast.data.raw import RawTable, counted
@@ -17,9 +17,6 @@ from starcast.data.scale import Scale
 from starcast.data.sharded import Sharded, ShardedSide, moments
 from starcast.data.shards import boundaries
 from starcast.models.base import Model
-from starcast.readers import loading
-from starcast.readers.folders import find
-from starcast.readers.search import Search
 from starcast.reporting import notice
 
 if TYPE_CHECKING:
@@ -43,15 +40,11 @@ def read_on_workers(
     **options: Any,
 ) -> tuple[Encoder, Sharded] | None:  # fmt: skip
     """What `read` and `encode` give for Parquet parts, or None for any other format."""
-    with readers._reading(path) as space:
-        search = Search(path, options["columns"], space)
-        found = find(search, "ratings", readers._sought(users, items))
-        if not pieces.workers_can_read(found.main, search):
+    with opened(path, "ratings", users, items, options["columns"]) as source:
+        if not source.workers_can_read:
             return None
-        _, roles = loading._main_columns(
-            found.main, options["columns"], "ratings", (*SIDES, "rating")
-        )
-        described = readers._side_tables(found, (users, items), roles, space)
+        found, roles = source.found, source.roles((*SIDES, "rating"))
+        described = source.described(roles)
     cut = pieces.cut(found.main, PIECE_ROWS, _MOST_PIECES)
     parts = engine.keep(ratings.read, engine.place(cut), options)
     summaries = engine.map(ratings.summary, parts)
