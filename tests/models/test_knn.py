@@ -91,6 +91,23 @@ def test_it_finds_planted_tastes_and_work_is_split_without_effect():
     assert fitted.predict(pairs.head(100))["prediction"].equals(predicted.head(100))
 
 
+@pytest.mark.parametrize(("candidates", "expected"), [(0, 3), (3, 3), (2, 3.5), (1, 5)])
+@pytest.mark.parametrize("among", ["users", "items"])
+def test_in_a_crowd_only_the_most_active_are_candidates(among, candidates, expected):
+    rows = ["a x 2", "b x 2", "b y 3", "c x 5", "c y 3", "c z 3"]
+    pair = "new x"
+    if among == "items":
+        rows, pair = ["{1} {0} {2}".format(*row.split()) for row in rows], "x new"
+    model = KNN(among, "equal", damping=0, residuals=False, candidates=candidates)
+    assert predict(starcast.fit(dataset(", ".join(rows)), model), pair) == pytest.approx([expected])
+
+
+def test_the_baseline_may_be_named():
+    assert KNN(baseline="als").baseline == starcast.ALS()
+    with pytest.raises(starcast.InputError, match="models or their names"):
+        KNN(baseline=3)
+
+
 def test_newcomers_get_the_baseline(city):
     pairs = "who b1, u1 what, who what"
     assert predict(starcast.fit(city, "knn"), pairs) == predict(starcast.fit(city, "means"), pairs)

@@ -13,9 +13,9 @@ from starcast.errors import InputError
 from starcast.models.als import ALS
 from starcast.models.averages import overall_mean
 from starcast.models.base import MissingColumn, Model, setting
+from starcast.models.ensemble import Ensemble, as_member
 from starcast.models.knn import KNN
 from starcast.models.means import Means
-from starcast.models.segments import Ensemble, as_member
 from starcast.reporting import notice
 
 # A segment's errors are pooled with this many pairs' worth of everyone's, and everyone's with

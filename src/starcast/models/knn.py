@@ -6,12 +6,13 @@ from typing import ClassVar
 
 import numpy as np
 
-from starcast.arrays import Floats, Ints, State
+from starcast.arrays import Bools, Floats, Ints, State
 from starcast.data.pairs import Attributes, Pairs, Side
 from starcast.data.shards import Shard
 from starcast.engines import Engine
 from starcast.models.averages import labels_of
 from starcast.models.base import MissingColumn, Model, setting
+from starcast.models.ensemble import Ensemble, as_member
 from starcast.models.means import Means
 
 _PAIRS_A_TASK = 2_000
@@ -19,7 +20,7 @@ _MOST_TASKS = 64
 
 
 @dataclass(frozen=True)
-class KNN(Model):
+class KNN(Ensemble):
     """A baseline, corrected by the ratings of the most similar items or users."""
 
     name: ClassVar[str] = "knn"
@@ -42,14 +43,23 @@ class KNN(Model):
         "", "Numeric columns that start so: a neighbour's weight is times 1 plus their total."
     )
     baseline: Model = setting(Means(), "The model that predicts where there are no neighbours.")
+    candidates: int = setting(
+        5000,
+        "The most ratings of one user (among items) or of one item (among users) in which "
+        "neighbours are sought; 0 means all.",
+        least=0,
+    )
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "baseline", as_member(self.baseline, self.name))
+        super().__post_init__()
+
+    def parts(self) -> tuple[Model]:
+        return (self.baseline,)
 
     @property
     def uses_attributes(self) -> bool:
-        return bool(self.same or self.weigh_by) or self.baseline.uses_attributes
-
-    @property
-    def uses_first_names(self) -> bool:
-        return self.baseline.uses_first_names
+        return bool(self.same or self.weigh_by) or super().uses_attributes
 
     def fit(self, train: Pairs, engine: Engine, seed: int) -> State:
         compared = self._sides(train)[0].attributes
@@ -60,6 +70,9 @@ class KNN(Model):
         own_values, cross_values = residuals.rating, residuals.transposed(cross.size).rating
         if self.among == "items":
             own, cross, own_values, cross_values = cross, own, cross_values, own_values
+        if 0 < self.candidates < cross.counts.max():
+            kept = _busiest(cross, own.counts, self.candidates)
+            cross, cross_values = cross.where(kept), cross_values[kept]
         state["votes"] = cross_values if self.residuals else cross.rating
         means = own.sums(own.rating) / np.maximum(own.counts, 1)
         centred = own.rating - np.repeat(means, own.counts)
@@ -138,6 +151,18 @@ class KNN(Model):
         polls = np.zeros((len(pairs), 2))
         polls[rows] = polled
         return polls
+
+
+def _busiest(ratings: Shard, activity: Ints, most: int) -> Bools:
+    """Per row, whether its far end is among the `most` active ones in its entity's rows.
+
+    Without a limit, an item that everyone has rated makes the work quadratic in the users. The
+    most active are kept because they share the most ratings with anyone.
+    """
+    entities, kept = ratings.own, np.empty(len(ratings.other), bool)
+    order = np.lexsort((-activity[ratings.other], entities))
+    kept[order] = np.arange(len(order)) - ratings.starts[entities] < most
+    return kept
 
 
 def _rows(starts: Ints, other: Ints, values: Floats) -> tuple[Ints, Ints, Floats]:

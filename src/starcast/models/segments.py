@@ -1,6 +1,5 @@
 """A different model for each combination of known and new users and items."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -9,39 +8,12 @@ import numpy as np
 from starcast.arrays import Floats, State
 from starcast.data.pairs import Pairs
 from starcast.engines import Engine
-from starcast.errors import InputError
-from starcast.models import as_model
 from starcast.models.base import Model, setting
+from starcast.models.ensemble import Ensemble, as_member
 from starcast.models.knn import KNN
 from starcast.models.means import Means
 
 _FIELDS = ("known", "new_user", "new_item", "both_new")  # In the order of `SEGMENTS`.
-
-
-def as_member(model: object, owner: str) -> Model:
-    """A member of an ensemble, which may be given by its name."""
-    if not isinstance(model, Model | str):
-        raise InputError(
-            f"The members of '{owner}' must be models or their names, not {model!r}. "
-            "For example: starcast.ALS(rank=8) or 'als'."
-        )
-    return as_model(model)
-
-
-@dataclass(frozen=True)
-class Ensemble(Model):
-    """A model made of others. It needs of the data whatever they need."""
-
-    def parts(self) -> Iterable[Model]:
-        raise NotImplementedError
-
-    @property
-    def uses_attributes(self) -> bool:
-        return any(part.uses_attributes for part in self.parts())
-
-    @property
-    def uses_first_names(self) -> bool:
-        return any(part.uses_first_names for part in self.parts())
 
 
 @dataclass(frozen=True)
