@@ -25,7 +25,13 @@ def test_help_imports_nothing_heavy():
 def test_predicting_imports_no_optional_library(city_model_file, city_folder):
     imported = imported_by("predict", city_model_file, city_folder / "test")
     assert "polars" in imported
-    assert not imported & {"pandas", "sklearn", "matplotlib", "ray", "fastapi"}
+    assert not imported & {"pandas", "sklearn", "pyarrow", "lightgbm", "ray", "fastapi"}
+
+
+def test_fitting_imports_no_optional_library(city_folder, tmp_path):
+    imported = imported_by("fit", city_folder, "-o", tmp_path / "model")
+    assert "lightgbm" in imported
+    assert not imported & {"pandas.core", "sklearn.base", "pyarrow", "scipy.stats", "ray"}
 
 
 def test_the_installed_program_tells_its_version():

@@ -92,6 +92,8 @@ def _attached(tokens: Sequence[str], options: set[str]) -> list[str]:
     current = ""
     for token in tokens:
         if token.partition("=")[0] in options:
+            if current and spelled[-1] == current and token != "--help":
+                raise InputError(f"{current} needs a value, but {token} follows it.")
             current = token if token in _ATTACHED else ""
         elif current and spelled[-1] == current:
             spelled.pop()

@@ -22,17 +22,22 @@ def fit(
 ) -> None:
     """Learn from ratings, and save the model as one file.
 
+    A long fit keeps checkpoints beside the output, and the same command resumes from them.
+
     Examples:
       starcast fit city -o city.starcast
       starcast fit ratings.csv --items films.csv -o films.starcast
       starcast fit city --model als --set rank=8 --set sweeps=10 -o als.starcast
     """
-    from starcast import fitting, storage
+    from starcast import checkpoints, fitting, storage
     from starcast.settings import configured
 
     chosen = configured(model, options.parse_settings(settings))
-    predictor = fitting.fit(reading.read(data, output), chosen, seed=seed, threads=threads)
-    storage.save(predictor, output)
+    reading.protect(data, "ratings", output)
+    asked = {"seed": seed, "threads": threads, "ray": ray, **reading.rating_options()}
+    with checkpoints.beside(output) as kept:
+        predictor = fitting.fit(data, chosen, checkpoints=kept, **asked)
+        storage.save(predictor, output)
     notice(f"Fitted {model} on {len(predictor.history.other):,} ratings, and saved {output}.")
 
 

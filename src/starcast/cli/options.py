@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from cyclopts import Group, Parameter, validators
@@ -84,6 +84,15 @@ class PairReading:
         tables = {"users": self.users, "items": self.items}
         return tables | {"columns": columns or None, "date_order": self.date_order}
 
+    def protect(self, path: Path, purpose: str, output: Path | None) -> None:
+        """Make sure that `output` can be written, and is none of the files that will be read."""
+        check_output(output, [path, self.users, self.items])
+        from starcast.cluster.source import files_read
+        from starcast.readers.names import is_table
+
+        if output and is_table(PurePosixPath(output.name)):
+            check_output(output, files_read(path, purpose, output, **self.options()))
+
 
 @Parameter(name="*", group=_READING)
 @dataclass(frozen=True, kw_only=True)
@@ -101,13 +110,10 @@ class Reading(PairReading):
         return self.options() | {"scale": (low, high)}
 
     def read(self, path: Path, output: Path | None = None, **defaults: Any) -> "Dataset":
-        """Read ratings, having made sure that `output` can be written and is none of them."""
-        check_output(output, [path, self.users, self.items])
+        self.protect(path, "ratings", output)
         from starcast.readers import read
 
-        data = read(path, **defaults | self.rating_options())
-        check_output(output, data.sources.values())
-        return data
+        return read(path, **defaults | self.rating_options())
 
 
 AS_FOUND, PAIRS_AS_FOUND = Reading(), PairReading()

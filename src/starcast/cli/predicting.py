@@ -43,21 +43,29 @@ def predict(
         raise InputError("--lookup maps the ids of a sample submission. Name that with --like.")
     if like and probabilities:
         raise InputError("A submission has no place for --probabilities. Drop it, or --like.")
+    if like and ray:
+        raise InputError("A submission is matched to its pairs on one machine. Drop --ray.")
     own = options.parse_rated(rated)
-    options.check_output(output, [model, pairs, like, lookup, reading.users, reading.items])
+    options.check_output(output, [model, like, lookup])
+    reading.protect(pairs, "pairs", output)
+    from starcast import streaming
     from starcast.output import check_destination, write
     from starcast.readers import read_pairs
     from starcast.submission import Submission
 
     check_destination(output)
     predictor = options.load(model, threads)
-    table = read_pairs(pairs, user_optional=bool(own), **reading.options())
-    options.check_output(output, table.sources.values())
-    submission = Submission.like(like, table.pairs, lookup) if like else None
-    frames = [predictor.predict(table, probabilities=probabilities, rated=own)]
     segments: Counter[str] = Counter()
-    counted = _counted(frames, segments)
-    write((submission.filled(f["prediction"]) for f in counted) if submission else counted, output)
+    if like:
+        table = read_pairs(pairs, user_optional=bool(own), **reading.options())
+        submission = Submission.like(like, table.pairs, lookup)
+        (predicted,) = _counted([predictor.predict(table, rated=own)], segments)
+        write(submission.filled(predicted["prediction"]), output)
+    else:
+        frames = streaming.predict(
+            predictor, pairs, probabilities=probabilities, rated=own, ray=ray, **reading.options()
+        )
+        write(_counted(frames, segments), output)
     _tell_of(segments)
 
 

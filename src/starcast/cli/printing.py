@@ -16,8 +16,10 @@ def show(*parts: "RenderableType") -> None:
     from rich.console import Console
 
     console = Console(markup=False, emoji=False, highlight=False)
-    for part in parts:
-        console.print(part)
+    with console.capture() as rendered:  # Rich would exit by itself on a closed pipe.
+        for part in parts:
+            console.print(part)
+    print(rendered.get(), end="")
 
 
 def report(result: Any, as_json: bool) -> None:

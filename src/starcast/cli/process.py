@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, NoReturn
 
+from starcast.cli import imports
 from starcast.errors import InputError
 from starcast.reporting import logger
 
@@ -18,6 +19,7 @@ _INTERRUPTED, _BROKEN_PIPE = 130, 141  # As a shell reports death by those signa
 def main() -> NoReturn:
     # Imports make objects by the hundred thousand, and hardly any garbage.
     gc.set_threshold(200_000, 20, 20)
+    imports.skip_unneeded()
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # Removes drafts.
     status = run(sys.argv[1:], _size_pools)
     if status:

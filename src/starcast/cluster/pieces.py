@@ -21,13 +21,13 @@ class Stretch(Parquet):
         self.path, self.start, self.length = whole.path.absolute(), start, length
 
     @contextmanager
-    def _scan(self) -> Iterator[pl.LazyFrame]:
+    def scan(self) -> Iterator[pl.LazyFrame]:
         if not self.path.is_file():
             raise InputError(
                 f"A worker cannot find {self.path}. Every node of a cluster must see the files "
                 "under the same path: put them on a shared disk, or copy them to each node."
             )
-        with super()._scan() as rows:
+        with super().scan() as rows:
             yield rows.slice(self.start, self.length)
 
     def locate(self, row: int) -> str:
@@ -63,7 +63,7 @@ def cut(parts: Parts, rows: int, most: int | None = None) -> list[Parts]:
 
 
 def _height(file: Parquet) -> int:
-    with file._scan() as rows:
+    with file.scan() as rows:
         return int(rows.select(pl.len()).collect().item())
 
 

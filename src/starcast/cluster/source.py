@@ -35,20 +35,20 @@ class Source:
         return is_parquet(parts) and all(part.path.is_relative_to(self.path) for part in parts)
 
     def roles(self, required: tuple[str, ...]) -> dict[str, str]:
-        return loading._main_columns(self.found.main, self.columns, self.purpose, required)[1]
+        return loading.main_columns(self.found.main, self.columns, self.purpose, required)[1]
 
     def described(self, roles: dict[str, str]) -> tuple[RawTable | None, RawTable | None]:
         """The user and item tables."""
-        return readers._side_tables(self.found, self.given, roles, self.space)
+        return readers.side_tables(self.found, self.given, roles, self.space)
 
 
 @contextmanager
 def opened(
     path: str | os.PathLike[str], purpose: str, users: Any, items: Any, columns: Named | None
 ) -> Iterator[Source]:
-    with readers._reading(path) as space:
+    with readers.reading(path) as space:
         search = Search(path, columns, space)
-        found = find(search, purpose, readers._sought(users, items))
+        found = find(search, purpose, readers.sought(users, items))
         yield Source(search.path, purpose, found, (users, items), columns, space)
 
 

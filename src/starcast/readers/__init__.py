@@ -9,7 +9,7 @@ import polars as pl
 
 from starcast.data.cleaning import clean_answers
 from starcast.data.columns import Named
-from starcast.data.dataset import SIDES, Dataset, PairTable
+from starcast.data.dataset import SIDES, Dataset, PairTable, entity_table
 from starcast.data.nested import as_json
 from starcast.data.raw import RawTable, as_raw
 from starcast.errors import InputError
@@ -19,13 +19,13 @@ from starcast.readers.folders import Found, find
 from starcast.readers.search import Search
 from starcast.readers.table import load
 
-__all__ = ["read", "read_answers", "read_pairs", "read_table"]
+__all__ = ["read", "read_answers", "read_entities", "read_pairs", "read_table"]
 
 PathLike = str | os.PathLike[str]
 
 
 @contextmanager
-def _reading(path: PathLike) -> Iterator[Workspace]:
+def reading(path: PathLike) -> Iterator[Workspace]:
     try:
         with Workspace() as space:
             yield space
@@ -36,14 +36,14 @@ def _reading(path: PathLike) -> Iterator[Workspace]:
         ) from None
 
 
-def _sought(users: Any, items: Any) -> list[str]:
+def sought(users: Any, items: Any) -> list[str]:
     return [
         "checkin",
         *(side for side, given in zip(SIDES, (users, items), strict=True) if given is None),
     ]
 
 
-def _side_tables(
+def side_tables(
     found: Found, given: Sequence[Any], columns: dict[str, str], space: Workspace
 ) -> tuple[RawTable | None, RawTable | None]:
     """The user and item tables: those that the caller gave, or else those that were found."""
@@ -76,14 +76,14 @@ def read(
     `users` and `items` are paths or frames that take the place of those tables. With
     `ratings_optional`, the path may hold only user or item tables. The rest is as for `Dataset`.
     """
-    with _reading(path) as space:
+    with reading(path) as space:
         found = find(
-            Search(path, columns, space), "ratings", _sought(users, items), ratings_optional
+            Search(path, columns, space), "ratings", sought(users, items), ratings_optional
         )
         ratings, roles = loading.load_ratings(found.main, columns) if found.main else (None, {})
         if ratings:
             ratings.notices[:0] = found.notices
-        sides = _side_tables(found, (users, items), roles, space)
+        sides = side_tables(found, (users, items), roles, space)
         return Dataset(ratings, *sides, columns=columns, scale=scale, date_order=date_order)
 
 
@@ -97,14 +97,26 @@ def read_pairs(
     user_optional: bool = False,
 ) -> PairTable:
     """Read pairs to predict, in their order, with the tables that describe newcomers."""
-    with _reading(path) as space:
-        found = find(Search(path, columns, space), "pairs", _sought(users, items))
+    with reading(path) as space:
+        found = find(Search(path, columns, space), "pairs", sought(users, items))
         pairs, roles = loading.load_pairs(found.main, columns, user_optional)
         pairs.notices[:0] = found.notices
-        sides = _side_tables(found, (users, items), roles, space)
+        sides = side_tables(found, (users, items), roles, space)
         return PairTable(
             pairs, *sides, columns=columns, date_order=date_order, user_optional=user_optional
         )
+
+
+def read_entities(path: PathLike, side: str) -> pl.DataFrame:
+    """Read the table of users or of items in a file, folder or archive. `side` says which."""
+    with reading(path) as space:
+        search = Search(path, None, space)
+        raw = loading.load_side(search.only_table(side), side)
+        if side == "item" and (groups := search.groups("checkin")):
+            parts = search.single(groups, "checkin table", "Remove one.")
+            if checkins := loading.load_checkins(parts):
+                raw = yelp.with_checkins(raw, checkins, None)
+        return entity_table(raw, side)
 
 
 def read_answers(source: Any) -> pl.DataFrame:
@@ -114,13 +126,13 @@ def read_answers(source: Any) -> pl.DataFrame:
     """
     if not isinstance(source, str | os.PathLike):
         return clean_answers(as_raw(source, "The answers table"))
-    with _reading(source) as space:
+    with reading(source) as space:
         return clean_answers(loading.load_answers(Search(source, None, space).only_table()))
 
 
 def read_table(path: PathLike) -> pl.DataFrame:
     """Read any one table, with text cells that are null where empty."""
-    with _reading(path) as space:
+    with reading(path) as space:
         parts = Search(path, None, space).only_table()
         if not parts[0].columns:
             raise InputError(f"{path} is empty. Export it again.")

@@ -91,6 +91,8 @@ def _nothing(search: Search, purpose: str) -> InputError:
 def _left_out(search: Search, found: Found) -> list[str]:
     used = [parts[0] for parts in (found.main, *found.sides.values()) if parts]
     unused = [parts[0] for parts in search.groups() if parts[0] not in used]
+    if found.main and len(family(found.main[0].name).parts) == 1:  # No one expects these in.
+        unused = [t for t in unused if not (says(t.name.parent, HELD_OUT) or says(t.name, ANSWERS))]
     unused.sort(key=lambda table: search.kind(table) not in MAIN_KINDS)
     names = [table.title for table in unused] + [str(file.name) for file, _ in search.failures]
     if not names or not found.main:

@@ -42,7 +42,7 @@ def _all_columns(parts: Parts) -> list[str]:
     return list(dict.fromkeys(name for part in parts for name in part.every_column()))
 
 
-def _main_columns(
+def main_columns(
     parts: Parts, named: Named | None, purpose: str, required: tuple[str, ...]
 ) -> tuple[list[str], dict[str, str]]:
     _name_by_position(parts, named, purpose)
@@ -65,7 +65,7 @@ def _usual_scale(raw: RawTable, table: Table) -> UsualScale | None:
 
 def load_ratings(parts: Parts, named: Named | None) -> tuple[RawTable, dict[str, str]]:
     """The ratings without their text, and which column has which role."""
-    names, found = _main_columns(parts, named, "ratings", ROLES[:3])
+    names, found = main_columns(parts, named, "ratings", ROLES[:3])
     others = [name for name in names if name not in found.values()]
     votes = vote_columns(others) + [n for n in others if n == amazon.HELPFUL and "asin" in names]
 
@@ -83,7 +83,7 @@ def load_ratings(parts: Parts, named: Named | None) -> tuple[RawTable, dict[str,
 def load_pairs(
     parts: Parts, named: Named | None, user_optional: bool
 ) -> tuple[RawTable, dict[str, str]]:
-    names, found = _main_columns(parts, named, "pairs", ROLES[user_optional:2])
+    names, found = main_columns(parts, named, "pairs", ROLES[user_optional:2])
     for part in parts:
         part.keeps_empty_rows = True
     return load(parts, list(dict.fromkeys([*found.values(), *review_id_column(names)]))), found

@@ -21,13 +21,13 @@ class Parquet(Table):
             for name, sign, value in folders
             if sign
         }
-        with self._scan() as rows:
+        with self.scan() as rows:
             self.columns = rows.collect_schema().names()
             self.check_width(len(self.columns))
             self.sample = rows.head(50).collect()
 
     @contextmanager
-    def _scan(self) -> Iterator[pl.LazyFrame]:
+    def scan(self) -> Iterator[pl.LazyFrame]:
         try:
             rows = pl.scan_parquet(self.path.absolute(), glob=False, hive_partitioning=False)
             moved = self._partition.keys() - set(rows.collect_schema())
@@ -41,7 +41,7 @@ class Parquet(Table):
             ) from None
 
     def batches(self, columns: Sequence[str]) -> Iterator[pl.DataFrame]:
-        with self._scan() as rows:
+        with self.scan() as rows:
             present = [name for name in columns if name in self.columns]
             batch = rows.select(pl.selectors.by_name(present)).collect()
         yield batch
