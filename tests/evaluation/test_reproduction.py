@@ -34,6 +34,11 @@ def test_bare_ratings_run_what_they_can_and_say_what_they_cannot(city):
     assert all(section["text"] and not section["rows"] for section in open_questions)
 
 
+def test_no_word_is_tested_for_seasons_without_times(city):
+    undated = starcast.Dataset(city.ratings.drop("time"), items=city.items)
+    assert seasonal_words(encode(undated)[1]) == []
+
+
 @pytest.mark.parametrize(("lift", "seasonal"), [(0, []), (1, ["sorbet"])])
 def test_only_a_planted_season_is_found(lift, seasonal):
     rng = np.random.default_rng(0)

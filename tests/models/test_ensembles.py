@@ -66,6 +66,15 @@ def test_a_blend_goes_on_while_any_member_can_run(caplog):
         starcast.fit(data, Blend(["carrillo-votes", "carrillo-clusters"]))
 
 
+def test_a_member_that_leaves_gaps_is_named():
+    class Gaps(Always):
+        def predict(self, state, pairs, engine):
+            return np.where(pairs.users.is_new, np.nan, 3)
+
+    with pytest.raises(starcast.InputError, match="Gaps' cannot be blended"):
+        starcast.fit(all_of(4, 4), Blend([Always(), Gaps()]))
+
+
 def test_segments_route_each_pair_and_survive_saving(tmp_path):
     model = Segments(Always(1), Always(2), Blend([Always(2), Always(4)]), both_new=Always(1))
     starcast.fit(dataset("a x 1, b x 5"), model).save(tmp_path / "own.starcast")

@@ -97,6 +97,13 @@ def test_word_bias_is_found_and_can_be_overridden(street):
     assert predict(fitted, "ub e, n event, n other", items=new) == approx([5, 5, 3.5])
 
 
+def test_an_override_that_new_names_would_miss_is_reported(street, caplog):
+    assert predict(starcast.fit(street, Gregory(override="solo")), "n h") == [5]
+    assert "No two items' names share 'solo'" in caplog.text
+    with pytest.raises(starcast.InputError, match="'name' column"):
+        starcast.fit(dataset("a x 1, b x 5"), Gregory(override="gala"))
+
+
 def test_regressions_learn_a_planted_word():
     rng = np.random.default_rng(0)
     names = [f"{'Gala' if item % 2 else 'Plain'} n{item}" for item in range(4000)]

@@ -44,7 +44,7 @@ _VARIANTS = {
 }
 _CHARTED = ("carrillo-means", "carrillo-blend", "gregory", "auto")
 _WORDS_SHOWN = 8
-_HIS_EXAMPLES = ("yelp", "ice cream", "chiropractic")
+_HIS_EXAMPLES = ("yelp", "ice cream", "chiropractor", "chiropractic", "diamondbacks")
 
 
 def reproduce(
@@ -129,14 +129,16 @@ def _word_bias(ratings: Pairs) -> Section:
     title, biases = "Gregory's biased words", word_biases(ratings)
     if not biases:
         return Section(title, "No two rated items share a word in their names.")
+    descending = -np.array([bias for _, bias, _ in biases])
+    places = 1 + np.searchsorted(descending, descending)
     rows = [
-        [word, place, bias, names]
-        for place, (word, bias, names) in enumerate(biases, 1)
-        if not _WORDS_SHOWN < place <= len(biases) - _WORDS_SHOWN or word in _HIS_EXAMPLES
+        [word, int(places[row]), bias, names]
+        for row, (word, bias, names) in enumerate(biases)
+        if not _WORDS_SHOWN <= row < len(biases) - _WORDS_SHOWN or word in _HIS_EXAMPLES
     ]
     text = (
         "How far above the typical item those with a word in their name are rated, over all the "
-        "data: the highest, the lowest, and any of his own examples."
+        "data: the highest, the lowest, and any of his own examples. Equals share a place."
     )
     return Section(title, text, Table(["Word", "Place", "Bias", "Names"], rows))
 

@@ -33,10 +33,16 @@ def validation(train: Pairs, seed: int) -> Split | None:
     return split if len(split.test) else None
 
 
-def rehearse(model: Model, split: Split, engine: Engine, seed: int) -> Floats:
+def _rehearse(model: Model, split: Split, engine: Engine, seed: int) -> Floats:
     """What a model that is fitted on the rest predicts for the hidden pairs."""
     state = model.fit(split.train, engine, seed)
-    return split.test.scale.clip(model.predict(state, split.test, engine))
+    predicted = np.asarray(model.predict(state, split.test, engine), float)
+    if predicted.shape != split.answers.shape or not np.isfinite(predicted).all():
+        raise InputError(
+            f"'{model.name}' cannot be blended: it does not give a number for every pair. "
+            "Give newcomers a fallback value with `Side.take`."
+        )
+    return split.test.scale.clip(predicted)
 
 
 @dataclass(frozen=True)
@@ -72,7 +78,7 @@ class Blend(Ensemble):
             try:
                 state = member.fit(train, engine, seed)
                 if split is not None:
-                    rehearsals.append(rehearse(member, split, engine, seed))
+                    rehearsals.append(_rehearse(member, split, engine, seed))
             except MissingColumn as missing:
                 if not places and place == len(self.members) - 1:
                     raise

@@ -50,14 +50,14 @@ class Gregory(Model):
 
     def fit(self, train: Pairs, engine: Engine, seed: int) -> State:
         items = train.items.attributes
-        if self.override:
-            labels_of(items, NAME)
         if absent := [repr(column) for column in (NAME, CATEGORIES) if column not in items.groups]:
             notice(
                 f"'{self.name}' goes on without what it draws from the items' "
                 f"{' and '.join(absent)}: the data has no such column."
             )
         state: State = {"features": features.learn(train), "tiers": np.array(TIERS)}
+        if self.override:
+            state["overridden"] = self._overridden(items)
         if self.formula == "everywhere" or not (lessons := self._lessons(train, engine, seed)):
             return state
         if self.search:
@@ -76,24 +76,30 @@ class Gregory(Model):
             regression = known.mean + (inputs * state["coefficients"][segment]).sum(axis=1)
             predicted = np.where(state["regressed"][segment], regression, predicted)
         if self.override:
-            items = pairs.items
-            named = items.take(self._named(items.attributes), self._named(items.newcomers))
+            tables = pairs.items.attributes, pairs.items.newcomers
+            named = pairs.items.take(*(_carrying(table, state["overridden"]) for table in tables))
             predicted[named] = pairs.scale.high
         return predicted
 
     def _terms(self, known: Features) -> Floats:
         return segmenting.formula_terms(known, (self.item_cap, self.user_cap), self.computed_weight)
 
-    def _named(self, items: Attributes) -> Bools:
-        """Per item, whether its name holds the word to override, alone or with an 's."""
+    def _overridden(self, items: Attributes) -> dict[str, Bools]:
+        """For each way to read a name, which labels hold the word, alone or with an s."""
+        labels_of(items, NAME)
         phrase = " ".join(re.findall(r"\w+", re.sub("['\u2019]", "", self.override.lower())))
         pattern = re.compile(rf"\b{phrase}s?\b" if phrase else "(?!)")
-        named = np.zeros(items.size, bool)
-        for group in (NAME, *features.WORD_GROUPS):
-            if tokens := items.groups.get(group):
-                found = np.array([bool(pattern.search(label)) for label in tokens.labels])
-                named[tokens.owners[found[tokens.ids]]] = True
-        return named
+        found = {
+            group: np.array([bool(pattern.search(label)) for label in items.groups[group].labels])
+            for group in (NAME, *features.WORD_GROUPS)
+            if group in items.groups
+        }
+        if not any(found[group].any() for group in found.keys() - {NAME}):
+            notice(
+                f"No two items' names share {self.override!r}, so the setting 'override' of "
+                f"'{self.name}' cannot recognize it in new names."
+            )
+        return found
 
     def _lessons(self, train: Pairs, engine: Engine, seed: int) -> "_Lessons | None":
         """Hidden ratings, each described without itself, as the pairs to predict will be."""
@@ -172,6 +178,15 @@ class _Lessons:
         penalized = kept[:, :-1, :-1] + _RIDGE * np.eye(inputs.shape[1])
         solved = np.linalg.solve(penalized, kept[:, :-1, -1:])[..., 0]
         return solved[-1], float((((inputs * solved[fold]).sum(axis=1) - wanted) ** 2).sum())
+
+
+def _carrying(items: Attributes, chosen: dict[str, Bools]) -> Bools:
+    """Per item, whether it has any of the chosen labels."""
+    carrying = np.zeros(items.size, bool)
+    for group, labels in chosen.items():
+        tokens = items.groups[group]
+        carrying[tokens.owners[labels[tokens.ids]]] = True
+    return carrying
 
 
 def _holdouts(train: Pairs, seed: int) -> list[Holdout]:
