@@ -179,14 +179,14 @@ def test_models_are_labelled_by_their_settings_and_the_json_is_plain(city):
 
 def test_recall_is_that_of_the_lists_that_recommend_gives(city, city_folder):
     answers = pl.read_csv(city_folder / "answers.csv")
-    result = evaluate(city, "means", test=city_folder / "test", answers=answers)
+    result = evaluate(city, "bayes", test=city_folder / "test", answers=answers)
     liked = answers.filter(pl.col("rating") >= 4)
     liked = liked.join(city.ratings, "user", "semi").join(city.ratings, "item", "semi")
-    lists = pl.concat(starcast.fit(city, "means").recommend_all(10))
+    lists = pl.concat(starcast.fit(city, "bayes").recommend_all(10))
     hit = pl.col("rank").is_not_null().mean()
     recalls = liked.join(lists, ["user", "item"], "left").group_by("user").agg(hit)
-    assert result.scores["means"].recall_at_10 == pytest.approx(recalls["rank"].mean())
-    assert result.scores["means"].listed_users == len(recalls)
+    assert result.scores["bayes"].recall_at_10 == pytest.approx(recalls["rank"].mean())
+    assert result.scores["bayes"].listed_users == len(recalls)
 
 
 def test_a_seed_fixes_the_result_on_any_number_of_threads(city):

@@ -2,12 +2,13 @@
 
 import dataclasses
 from collections.abc import Iterable, Mapping
-from typing import Any
+from contextlib import nullcontext
+from typing import TYPE_CHECKING, Any
 
 from starcast.data.dataset import Dataset
 from starcast.data.encoding import Encoder, encode
 from starcast.data.pairs import Pairs
-from starcast.engines import Engine
+from starcast.engines import Engine, connect
 from starcast.errors import InputError
 from starcast.evaluation.given import LEAK_NOTE, Exam, leaks, without_averages
 from starcast.evaluation.held_out import HeldOut
@@ -19,6 +20,9 @@ from starcast.models import as_model
 from starcast.models.base import MissingColumn, Model
 from starcast.models.means import Means
 from starcast.reporting import notice
+
+if TYPE_CHECKING:
+    from starcast.engines.ray import RayEngine
 
 _SHRUNK_AWAY = 1e18
 _UNRATED = "overall mean"  # Its lists show what the visit model does alone.
@@ -55,7 +59,7 @@ def evaluate(
 
     `models` are names or `Model` values, or a mapping from labels to those. The split is by time
     unless `split`, `folds`, or `test` with its `answers` asks for another. `ranking=False` leaves
-    out recall and NDCG.
+    out recall and NDCG. With `ray`, each model on each fold is one task of that cluster.
     """
     asked = _labelled(models)
     check_choice(split, folds, seed)
@@ -63,7 +67,30 @@ def evaluate(
     if exam and (split or folds):
         raise InputError("A given test set takes no split and no folds. Ask for one or the other.")
     data = data if isinstance(data, Dataset) else Dataset(data)
-    engine = Engine(threads)
+    with nullcontext() if ray is None else connect(ray, threads) as cluster:
+        prepared, notes = _prepare(data, asked.values(), exam, split, folds, seed)
+        plain = prepared[False]
+        held_out = HeldOut.of(plain.ratings, plain.plan, seed)
+        baselines = {
+            k: m for k, m in BASELINES.items() if k not in asked and m not in asked.values()
+        }
+        listed = {*asked, _UNRATED} if ranking else set()
+        by_model = _run(asked | baselines, listed, prepared, seed, threads, cluster)
+    outcomes, skipped = _sorted_out(by_model, asked)
+    scores = score(outcomes, held_out, baselines.keys(), seed)
+    liked = tastes(plain.ratings, plain.encoder.items.names)
+    return Evaluation(plain.plan, held_out, scores, liked, notes + skipped)
+
+
+def _prepare(
+    data: Dataset,
+    models: Iterable[Model],
+    exam: Exam | None,
+    split: str | None,
+    folds: int | None,
+    seed: int,
+) -> tuple[dict[bool, _Prepared], list[str]]:
+    """The data and its split, by whether genders are guessed, and the notes on them."""
 
     def prepare(first_names: bool) -> _Prepared:
         encoder, ratings = encode(data, first_names=first_names)
@@ -79,33 +106,34 @@ def evaluate(
         notice(note)
     # Guessed genders reach only the models that ask for them, as in `fit`.
     prepared = {False: plain}
-    if any(model.uses_first_names for model in asked.values()):
+    if any(model.uses_first_names for model in models):
         prepared[True] = prepare(True)
-
-    held_out = HeldOut.of(plain.ratings, plain.plan, seed)
-    baselines = {k: m for k, m in BASELINES.items() if k not in asked and m not in asked.values()}
-    visits = [
-        visit_model(plain.ratings, fold, engine, seed) if ranking else None
-        for fold in plain.plan.folds
-    ]
-    jobs = [
-        Job(fold, model, seed, threads, seen if name in asked or name == _UNRATED else None)
-        for name, model in (asked | baselines).items()
-        for fold, seen in zip(prepared[model.uses_first_names].plan.folds, visits, strict=True)
-    ]
-    finished = iter(_run(jobs, {key: one.ratings for key, one in prepared.items()}, ray))
-    by_model = {name: [next(finished) for _ in visits] for name in asked | baselines}
-    outcomes, skipped = _sorted_out(by_model, asked)
-    scores = score(outcomes, held_out, baselines.keys(), seed)
-    liked = tastes(plain.ratings, plain.encoder.items.names)
-    return Evaluation(plain.plan, held_out, scores, liked, notes + skipped)
+    return prepared, notes
 
 
 def _run(
-    jobs: list[Job], ratings: dict[bool, Pairs], ray: str | None
-) -> list[Outcome | MissingColumn]:
-    # One at a time: each job fills the cores, and its times mean something only if it is alone.
-    return Engine(1).map(run_job, jobs, ratings)
+    models: dict[str, Model],
+    listed: set[str],
+    prepared: dict[bool, _Prepared],
+    seed: int,
+    threads: int | None,
+    cluster: "RayEngine | None",
+) -> dict[str, list[Outcome | MissingColumn]]:
+    """Each model on each fold. Those that are `listed` have their lists scored too."""
+    plain, engine = prepared[False], Engine(threads)
+    visits = [
+        visit_model(plain.ratings, fold, engine, seed) if listed else None
+        for fold in plain.plan.folds
+    ]
+    jobs = [
+        Job(fold, model, seed, 1 if cluster else threads, seen if name in listed else None)
+        for name, model in models.items()
+        for fold, seen in zip(prepared[model.uses_first_names].plan.folds, visits, strict=True)
+    ]
+    # Here, one at a time: each job fills the cores, and its times mean something only if alone.
+    run = cluster.spread if cluster else Engine(1).map
+    finished = iter(run(run_job, jobs, {key: one.ratings for key, one in prepared.items()}))
+    return {name: [next(finished) for _ in visits] for name in models}
 
 
 def _labelled(models: Models) -> dict[str, Model]:
