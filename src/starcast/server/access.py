@@ -10,6 +10,7 @@ from starcast.errors import InputError
 
 TOKEN_VARIABLE = "STARCAST_TOKEN"
 HOSTS_VARIABLE = "STARCAST_HOSTS"
+_SHORTEST_TOKEN = 16
 _HOST_HEADER = re.compile(r"(?:\[([0-9a-f:.]+)\]|([\w.-]+))(?::\d+)?")
 
 
@@ -22,10 +23,11 @@ class Access:
     @classmethod
     def of(cls, host: str, environment: Mapping[str, str]) -> "Access":
         token, is_exposed = environment.get(TOKEN_VARIABLE, "").strip(), not _is_loopback(host)
-        if is_exposed and not token:
+        if is_exposed and len(token) < _SHORTEST_TOKEN:
             raise InputError(
-                f"Serving on {host!r} would let other machines read people's tastes. Put a long "
-                f"random secret in the environment variable {TOKEN_VARIABLE}, or use 127.0.0.1."
+                f"Serving on {host!r} would let other machines read people's tastes. Put a "
+                f"random secret of {_SHORTEST_TOKEN} characters or more in the environment "
+                f"variable {TOKEN_VARIABLE}, or use 127.0.0.1."
             )
         if not (token.isascii() and token.isprintable()):
             raise InputError(f"{TOKEN_VARIABLE} goes in a header, so it must be plain ASCII.")

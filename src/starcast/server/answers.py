@@ -90,15 +90,14 @@ def describe(predictor: Predictor) -> Answer:
 def warm_up(predictor: Predictor) -> None:
     """Ask each kind of question once, which loads the kernels and builds the lookups."""
     encoder, personal = predictor.encoder, describe(predictor)["personal"]
-    user, item = encoder.users.ids.values[0], encoder.items.ids.values[0]
-    with kept_notices():
-        predictor.predict([(user, item)])
-        predictor.search("", 1)
-        predictor.recommend(user, probabilities=personal)
-        if personal:
-            rated = {item: encoder.scale.high}
-            predictor.recommend(rated=rated)
-            predictor.explain(user, item, rated=rated)
+    user, item = (r.ids.values[int(r.counts.argmax())] for r in (encoder.users, encoder.items))
+    predictor.predict([(user, item)])
+    predictor.search("", 1)
+    predictor.recommend(user, probabilities=personal, include_rated=True, include_closed=True)
+    if personal:
+        rated = {item: encoder.scale.high}
+        predictor.recommend(rated=rated, include_rated=True, include_closed=True)
+        predictor.explain(user, item, rated=rated)
 
 
 def _options(question: Any) -> dict[str, Any]:

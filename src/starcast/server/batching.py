@@ -2,14 +2,15 @@
 
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
-from itertools import islice
+from itertools import compress, islice
 
+import polars as pl
 from pydantic_core import to_json
 
 from starcast.errors import InputError
 from starcast.predictor import Predictor
 from starcast.server import answers
-from starcast.server.schemas import PredictQuestion
+from starcast.server.schemas import Pair, PredictQuestion
 from starcast.server.watching import WatchedModel
 
 _MOST_PAIRS_TO_SHARE = 16
@@ -20,8 +21,14 @@ def can_share(question: PredictQuestion) -> bool:
     return (
         0 < len(question.pairs) <= _MOST_PAIRS_TO_SHARE
         and not (question.users or question.items or question.rated)
-        and all(pair.get("user") is not None and "time" not in pair for pair in question.pairs)
+        and all(map(_is_plain, question.pairs))
     )
+
+
+def _is_plain(pair: Pair) -> bool:
+    """An id such as 7.0 is read as 7 only if its whole column looks that way."""
+    ids = pair.get("user"), pair["item"]
+    return "time" not in pair and not any(id_ is None or str(id_).endswith(".0") for id_ in ids)
 
 
 class Batcher:
@@ -71,11 +78,17 @@ def together(
         return [None] * len(questions)
     rows = frame.to_dicts()
     # Swapped ids are refused on their own, but would pass for newcomers in a crowd.
-    strangers = frame["user"].filter(frame["segment"] == "both-new")
-    swapped = set(strangers.filter(predictor.encoder.items.ids.find(strangers) >= 0))
+    swapped = _items_among([row["user"] for row in rows if row["segment"] == "both-new"], predictor)
     remaining = iter(rows)
     shares = [list(islice(remaining, len(question.pairs))) for question in questions]
     return [
         None if any(row["user"] in swapped for row in share) else to_json({"predictions": share})
         for share in shares
     ]
+
+
+def _items_among(ids: list[str], predictor: Predictor) -> set[str]:
+    if not ids:
+        return set()
+    found = predictor.encoder.items.ids.find(pl.Series(ids, dtype=pl.String))
+    return set(compress(ids, found >= 0))

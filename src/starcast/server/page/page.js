@@ -18,7 +18,12 @@ const fromTemplate = (id) => $(id).content.firstElementChild.cloneNode(true);
 const nameOf = (place) => place.name ?? place.item;
 const counted = (n, noun) => `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
 const signed = (value) => `${value < 0 ? "−" : "+"}${Math.abs(value).toFixed(2)}`;
+const starsOf = ({ prediction }) => prediction.toFixed(model.high - model.low > 2 ? 1 : 2);
 const percent = (chance) => `${Math.round(100 * chance)}%`;
+
+// A chain's branches share a name, so there the id tells them apart.
+const branch = (place, among) =>
+  among.some(({ item, name }) => item !== place.item && name && name === place.name) && `#${place.item}`;
 
 async function ask(path, question, signal) {
   const headers = { "Content-Type": "application/json" };
@@ -74,7 +79,7 @@ function starControl(place) {
 
 function placeRow(place) {
   const row = fromTemplate("place");
-  const facts = [place.categories, counted(place.ratings, "rating"), !place.open && "closed"];
+  const facts = [!place.open && "Closed", branch(place, found), counted(place.ratings, "rating"), place.categories];
   row.querySelector(".name").textContent = nameOf(place);
   row.querySelector(".facts").textContent = facts.filter(Boolean).join(" · ");
   if (model.personal) row.querySelector(".control").append(starControl(place));
@@ -156,7 +161,8 @@ function drawChances(chart, item) {
   }
 }
 
-function drawReasons(details, { parts: [base, ...parts] }) {
+function drawReasons(details, { prediction, parts: [base, ...all] }) {
+  const parts = all.filter(({ value }) => Math.abs(value) >= 0.005);
   const strongest = parts.toSorted((a, b) => Math.abs(b.value) - Math.abs(a.value)).slice(0, 2);
   const chip = ({ label, value }) =>
     element("span", { className: "chip" }, element("b", { className: value < 0 ? "down" : "up" }, signed(value)), ` ${label}`);
@@ -164,15 +170,16 @@ function drawReasons(details, { parts: [base, ...parts] }) {
     element("tr", {}, ...[label, ratings ? counted(ratings, "rating") : "", value].map((text) => element("td", {}, text)));
   details.querySelector("summary").append("Why ", ...strongest.map(chip));
   details.querySelector("tbody").append(row(base, base.value.toFixed(2)), ...parts.map((part) => row(part, signed(part.value))));
+  details.querySelector("tfoot").append(row({ label: "Predicted" }, prediction.toFixed(2)));
   details.hidden = false;
 }
 
-function card(item, reasons) {
+function card(item, reasons, among) {
   const made = fromTemplate("recommendation");
   const away = "distance_km" in item && `${item.distance_km.toFixed(1)} km`;
   made.querySelector(".name").textContent = nameOf(item);
-  made.querySelector(".facts").textContent = [item.categories, away].filter(Boolean).join(" · ");
-  made.querySelector(".stars b").textContent = item.prediction.toFixed(model.high - model.low > 2 ? 1 : 2);
+  made.querySelector(".facts").textContent = [away, item.categories, branch(item, among)].filter(Boolean).join(" · ");
+  made.querySelector(".stars b").textContent = starsOf(item);
   const risen = ranks && (ranks.get(item.item) ?? Infinity) - item.rank;
   if (risen) {
     made.querySelector(".move").textContent = risen === Infinity ? "new" : `${risen > 0 ? "↑" : "↓"}${Math.abs(risen)}`;
@@ -191,22 +198,31 @@ const recommend = newest(async (signal) => {
   };
   const near = $("near").value || null;
   $("within").disabled = !near;
-  $("list").ariaBusy = true;
+  $("list").ariaBusy = true; // Until it matches the question, so a failure leaves it dimmed.
   const filters = { category: $("category").value || null, near, within: near && Number($("within").value) };
-  const question = { ...person, ...filters, probabilities: model.personal };
+  const question = { ...person, ...filters, by: $("by").value, probabilities: model.personal };
   const { recommendations: items, notices = [] } = await ask("recommend", question, signal);
   const reasons = await Promise.all(
     items.map(({ item }) => model.personal && ask("explain", { ...person, item }, signal)));
-  $("list").replaceChildren(...items.map((item, at) => card(item, reasons[at])));
+  $("list").replaceChildren(...items.map((item, at) => card(item, reasons[at], items)));
   $("list").ariaBusy = false;
   ranks = new Map(items.map(({ item, rank }) => [item, rank]));
   $("list-note").textContent = notices.join(" ") || basis(person.user);
+  showTop(items[0]);
 });
+
+// On a phone the list lies below the fold while one rates.
+function showTop(item) {
+  $("top").hidden = !item;
+  if (!item) return;
+  $("top").querySelector("b").textContent = nameOf(item);
+  $("top").querySelector("span").textContent = `${starsOf(item)} ★ ↓`;
+}
 
 function basis(user) {
   const sources = [user && `what ${user} has rated`, rated.size && `your ${counted(rated.size, "rating")}`];
-  if (!user && !rated.size) return "What most people go to and like.";
-  return `From ${sources.filter(Boolean).join(" and ")}, ranked by the chance of going and of liking it.`;
+  const order = $("by").value === "stars" ? "predicted stars" : "the chance of going and of liking it";
+  return `From ${sources.filter(Boolean).join(" and ") || "everyone's ratings"}, ranked by ${order}.`;
 }
 
 const start = newest(async (signal) => {
