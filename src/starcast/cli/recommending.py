@@ -75,7 +75,9 @@ def recommend(
         "probabilities": probabilities,
     }
     if all_users:
-        write(predictor.recommend_all(n, **asked), output)
+        from starcast.streaming import recommend_all
+
+        write(recommend_all(predictor, n, ray=ray, **asked), output)
     else:
         described = options.newcomers(users, "user")
         write(predictor.recommend(user, n, rated=own, users=described, **asked), output)
