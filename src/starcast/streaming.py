@@ -40,7 +40,7 @@ def predict(
     rated: Mapping[Any, float] | None = None,
     ray: str | None = None,
 ) -> Iterator[pl.DataFrame]:
-    """`predictor.predict(read_pairs(path))` as consecutive frames, of which there is at least one."""
+    """`predictor.predict(read_pairs(path))` as one or more consecutive frames."""
     with ExitStack() as stack:
         cluster = (
             None if ray is None else stack.enter_context(connect(ray, predictor.engine.threads))

@@ -1,5 +1,6 @@
 """Runs the tests that touch Ray in a network namespace of their own, which holds only loopback."""
 
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -17,7 +18,8 @@ def test_in_a_namespace(name):
         pytest.skip("Ray is only started in a network namespace, which needs unshare and ip.")
     tests = Path(__file__).with_name(f"isolated_{name}.py")
     command = [*ISOLATED, sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", tests]
-    assert subprocess.run(command, timeout=420).returncode == 0
+    small_store = {"RAY_DEFAULT_OBJECT_STORE_MAX_MEMORY_BYTES": str(300 * 2**20)}
+    assert subprocess.run(command, env=os.environ | small_store, timeout=420).returncode == 0
 
 
 def test_a_missing_extra_is_named(city, monkeypatch):

@@ -17,6 +17,7 @@ import polars as pl
 from starcast.arrays import Floats, Ints
 from starcast.data.dataset import SIDES, Dataset
 from starcast.data.encoding import Ids, days
+from starcast.data.raw import counted
 from starcast.data.scale import MOST_LEVELS
 from starcast.data.shards import Shard
 from starcast.readers import loading
@@ -48,13 +49,23 @@ class Part:
 
 
 def read(piece: Parts, options: dict[str, Any]) -> Part:
-    data = Dataset(loading.load_ratings(piece, options["columns"])[0], **options)
+    raw, roles = loading.load_ratings(piece, options["columns"])
+    if raw.frame.drop_nulls([roles[role] for role in (*SIDES, "rating")]).is_empty():
+        raw.note(f"set aside {counted(len(raw.frame), 'row')} with an empty id or rating.")
+        return _nothing(raw.notices)  # Alone it would be refused, but other pieces may have rows.
+    data = Dataset(raw, **options)
     table, stars = data.ratings, data.ratings["rating"]
     users, items = (Ids.among(table[side]) for side in SIDES)
     rating = stars.to_numpy().astype(np.float32)
     rows = Run(users.find(table["user"]), items.find(table["item"]), rating, days(table))
     distinct = stars.unique().head(MOST_LEVELS + 1).to_numpy()
     return Part(rows, [users.values, items.values], Summary(data.scale, distinct, data.notices))
+
+
+def _nothing(notices: list[str]) -> Part:
+    rows = Run(*(np.empty(0, kind) for kind in (np.int32, np.int32, np.float32, float)))
+    nobody = pl.Series("id", [], pl.String)
+    return Part(rows, [nobody, nobody], Summary((np.inf, -np.inf), np.empty(0), notices))
 
 
 def summary(part: Part) -> Summary:

@@ -16,6 +16,7 @@ from starcast.data.raw import RawTable, counted
 from starcast.data.scale import Scale
 from starcast.data.sharded import Sharded, ShardedSide, moments
 from starcast.data.shards import boundaries
+from starcast.errors import InputError
 from starcast.models.base import Model
 from starcast.reporting import notice
 
@@ -48,6 +49,8 @@ def read_on_workers(
     cut = pieces.cut(found.main, PIECE_ROWS, _MOST_PIECES)
     parts = engine.keep(ratings.read, engine.place(cut), options)
     summaries = engine.map(ratings.summary, parts)
+    if not any(len(one.distinct) for one in summaries):
+        raise InputError(f"{path} has no usable ratings. Check how it was exported.")
     _announce([*found.notices, *(message for one in summaries for message in one.notices)])
     ends = min(one.scale[0] for one in summaries), max(one.scale[1] for one in summaries)
     tallies = [

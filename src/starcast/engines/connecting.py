@@ -15,7 +15,11 @@ if TYPE_CHECKING:
     from starcast.engines.ray import RayEngine
 
 _PATIENCE = 3  # Seconds. Ray itself would try for minutes.
-_QUIET: dict[str, Any] = {"logging_level": logging.CRITICAL, "log_to_driver": False}
+_OPTIONS: dict[str, Any] = {
+    "logging_level": logging.CRITICAL,
+    "log_to_driver": False,
+    "runtime_env": {"env_vars": {"POLARS_MAX_THREADS": "1"}},  # A worker has one core.
+}
 _REMEDY = "Give HOST:PORT as `ray start --head` printed it, or 'local' to use this machine."
 # A gRPC server answers this greeting with a frame of type 4, its settings.
 _GREETING = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n\0\0\0\4\0\0\0\0\0"
@@ -41,7 +45,8 @@ def connect(address: str, threads: int | None = None) -> Iterator["RayEngine"]:
             _join(address)
         try:
             engine = RayEngine(threads)
-            engine.check_releases()
+            if address != "local":
+                engine.check_releases()
             nodes, workers = engine.size
             notice(
                 f"Using Ray with {workers} worker{'s' * (workers > 1)} on {nodes} "
@@ -72,10 +77,12 @@ def local_cluster(cores: int, **options: Any) -> Iterator[str]:
         # Even with the dashboard and usage reports off, this process of Ray's would ask three
         # cloud metadata addresses where it runs. It has no other job then.
         patch("ray._private.node.Node.start_api_server"),
+        # Under `uv run`, Ray would copy the current folder, data and all, for its workers.
+        patch("ray._private.ray_constants.RAY_ENABLE_UV_RUN_RUNTIME_ENV", False),
     ):
         try:
             options |= {"num_cpus": cores, "num_gpus": 0, "include_dashboard": False}
-            yield ray.init("local", **options, **_QUIET).address_info["gcs_address"]
+            yield ray.init("local", **options, **_OPTIONS).address_info["gcs_address"]
         finally:
             ray.shutdown()
 
@@ -97,13 +104,16 @@ def _on_loopback() -> Iterator[None]:
 
 def _join(address: str) -> None:
     import ray
-    from ray._private.services import canonicalize_bootstrap_address
+    from ray._private.services import canonicalize_bootstrap_address, find_node_ids
 
     try:
-        if address == "auto":
-            address = canonicalize_bootstrap_address(address) or address
-        _knock(address)
-        ray.init(address, **_QUIET)
+        with _on_loopback():  # A driver takes its node's address, and need not look for its own.
+            if address == "auto":
+                address = canonicalize_bootstrap_address(address) or address
+            _knock(address)
+            if not find_node_ids():  # Ray would wait a minute for one.
+                raise ConnectionError("no Ray node runs on this machine")
+            ray.init(address, **_OPTIONS)
     except (ConnectionError, RuntimeError, ray.exceptions.RayError) as error:
         cause = " ".join(str(error.__cause__ or error).split())
         remedy = "Install the same Python and Ray on every node." if "mismatch" in cause else ""

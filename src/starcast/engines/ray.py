@@ -24,6 +24,7 @@ from starcast.reporting import notice
 
 _RETRIES = 8  # Finite, so that a task that kills its worker every time ends the fit.
 _FAN_IN = 8
+_WATCH_SECONDS = 2
 
 
 @dataclass(eq=False)
@@ -80,7 +81,7 @@ class RayEngine(Engine):
             if found != f"has starcast {release()}":
                 raise InputError(
                     f"Version mismatch: this machine has starcast {release()}, but the node "
-                    f"{address} {found}. Install the same clone on every node."
+                    f"{address} {found}. Install the same clone and libraries on every node."
                 )
 
     def place(self, values: Iterable[Any]) -> list[Handle]:
@@ -116,7 +117,7 @@ class RayEngine(Engine):
         join: Callable[..., Any],
         keys: Sequence[Any],
     ) -> list[Handle]:
-        """`split(value, *shared)` gives a run for each key, and `join(key, *runs)` its new value."""
+        """`split(value, *shared)` gives a run for each key, and `join(key, *runs)` its value."""
         common, nothing, runs = self._share(shared), self._share(()), []
         for value in held:
             task = _task.options(num_returns=len(keys), **self._where(value.place))
@@ -180,12 +181,18 @@ class RayEngine(Engine):
             notice(f"Ray lost the node {self._nodes[node][0]}. The others take over its work.")
         if not nodes:
             raise InputError("The Ray cluster has lost all its workers. Start some and run again.")
-        if nodes != self._nodes:
-            self._nodes, self._cores = nodes, _interleaved(nodes)
+        joined = nodes.keys() - self._nodes.keys()
+        self._nodes, self._cores = nodes, _interleaved(nodes)
+        if joined:
+            self.check_releases()
 
     def _fetch(self, held: list[Handle]) -> list[Any]:
+        wanted = [handle.parcel for handle in held]
+        # With no worker left, Ray would wait for ever.
+        while ray.wait(wanted, num_returns=len(wanted), timeout=_WATCH_SECONDS)[1]:
+            self._watch_nodes()
         try:
-            parcels = ray.get([handle.parcel for handle in held])
+            parcels = ray.get(wanted)
         except ray.exceptions.RayTaskError as error:
             if isinstance(error.cause, InputError):
                 raise error.cause from None
