@@ -81,7 +81,10 @@ def times(values, **options):
         "25-Mar-24 14:30",
         "Mon, 25 Mar 2024 14:30:00 GMT",
         "Mon Mar 25 14:30:00 +0000 2024",
+        "2024-03-25 14:30:00.0 UTC",
+        "3/25/2024 14:30",
         "1711377000",
+        "1,711,377,000",
         1711377000,
         1711377000000,
         1711377000000000000,
@@ -140,6 +143,12 @@ def test_a_slip_far_off_an_unknown_scale_is_pointed_out():
         ("rating", ["PG", "R"], "rating", ["PG", "R"]),
         ("price", ["$1,200", "n/a"], "price", [1200, None]),
         ("weight", ["1.200,5", "2,5"], "weight", [1200.5, 2.5]),
+        ("weight", ["1.200", "2,5"], "weight", [1200, 2.5]),
+        ("weight", ["1.200", "3"], "weight", [1.2, 3]),
+        ("review_count", ["1.200", "3"], "published_count", [1200, 3]),
+        ("review_count", ["12.000", "3.000"], "published_count", [12, 3]),
+        ("profit", ["(1,200.50)", "3-"], "profit", [-1200.5, -3]),
+        ("city", ["San\xa0Jose\u0301", "Tempe"], "city", ["San José", "Tempe"]),
         ("branch", ["007", "12"], "branch", ["007", "12"]),
         ("MakerID", [10, 11], "MakerID", ["10", "11"]),
         ("vegan", ["TRUE", "no"], "vegan", [True, False]),
@@ -170,3 +179,15 @@ def test_the_join_is_reported_and_means_off_the_scale_are_dropped():
     assert "describes 1 of the 3 users" in data.notices[-1]
     assert "repeated user id" in data.notices[-2]
     assert "3 ratings from 1 to 3" in repr(data)
+
+
+def test_rows_of_units_and_totals_are_no_items(caplog):
+    rows = [(None, None, "USD"), ("a", "Ann's", "2.5"), ("b", "Bo's", "3"), ("Total", None, "5.5")]
+    table = entity_table(pl.DataFrame(rows, ["id", "name", "price"], orient="row"), "item")
+    assert table.rows() == [("a", "Ann's", 2.5), ("b", "Bo's", 3)]
+    assert "totals" in caplog.text
+
+
+def test_a_late_row_with_the_other_order_is_noticed():
+    with pytest.raises(InputError, match="month first"):
+        times(["13/02/2024"] * 3001 + ["02/13/2024"])

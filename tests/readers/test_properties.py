@@ -5,6 +5,8 @@ import csv
 import io
 import json
 from datetime import datetime
+from functools import partial
+from pathlib import PurePosixPath
 
 import polars as pl
 import pytest
@@ -14,6 +16,9 @@ from hypothesis import strategies as st
 from starcast.data.dataset import Dataset, entity_table
 from starcast.errors import InputError
 from starcast.readers import read
+from starcast.readers.archives import File
+from starcast.readers.delimited import Delimited
+from starcast.readers.table import load
 
 seeded = settings(
     max_examples=40,
@@ -56,6 +61,28 @@ def test_delimited_round_trip(save, rows, separator, line_end, encoding, spellin
     csv.writer(text, delimiter=separator).writerows([NAMES, *cells])
     path = save("a.csv", text.getvalue().replace("\r\n", line_end), encoding)
     assert read(path, date_order="dmy").ratings.rows() == rows
+
+
+@settings(seeded, max_examples=120)
+@given(
+    rows=st.lists(st.lists(st.text('a,"\n', max_size=4), min_size=2, max_size=2), max_size=12),
+    size=st.integers(1, 30),
+    quoting=st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+)
+def test_quoted_fields_may_span_blocks(save, monkeypatch, rows, size, quoting):
+    rows = [[f"u{n}", *(f"x{cell}x" for cell in row)] for n, row in enumerate(rows)]
+    text = io.StringIO()
+    writer = csv.writer(text, quoting=quoting, lineterminator="\n")
+    writer.writerows([NAMES[:2] + ["text"], *rows])
+    path = save("a.csv", text.getvalue())
+    table = Delimited(File(path, PurePosixPath("a.csv"), "a.csv"), [])
+    monkeypatch.setattr(table, "_blocks", partial(table._blocks, size))
+    raw = load([table], table.columns)
+    assert list(map(list, raw.frame.rows())) == rows
+    lines = text.getvalue().split("\n")
+    for number in range(len(rows)):
+        line = int(raw.where(number).split()[-1])
+        assert lines[line - 1].replace('"', "").startswith(f"u{number},")
 
 
 @pytest.mark.parametrize("writer", ["write_ndjson", "write_json", "write_parquet", "write_excel"])

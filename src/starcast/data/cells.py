@@ -16,6 +16,7 @@ _ODD_ID = r"""^(?:[\s#]|[bu]['"]|$|\d(?:[.,]\d+)?E\+)"""
 _ODD_TEXT = r"""^(?:\s|[bu]['"]|$)"""
 _FEW = 64
 _THOUSANDS = r"^[-+]?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?$"
+_POINTED = r"^[-+]?[1-9]\d{0,2}(?:\.\d{3})+$"
 _DECIMAL_COMMA = r"^[-+]?(?:\d+|\d{1,3}(?:\.\d{3})+),\d+(?:[eE][-+]?\d+)?$"
 
 
@@ -112,7 +113,7 @@ def to_numbers(column: pl.Series, *, amounts: bool = False) -> pl.Series:
     """A flat column as Float64, null where a cell holds no number.
 
     A comma is a decimal comma. With `amounts`, currency signs are dropped, and commas separate
-    thousands if every one in the column could.
+    thousands if every one in the column could; if not, points do.
     """
     if column.dtype == pl.Float32:  # Through text, 0.1 stays 0.1.
         column = column.cast(pl.String)
@@ -123,6 +124,16 @@ def to_numbers(column: pl.Series, *, amounts: bool = False) -> pl.Series:
     if numbers.null_count() > text.null_count():
         numbers = _spelled_numbers(text, amounts)
     return _without_nan(numbers)
+
+
+def to_counts(column: pl.Series) -> pl.Series:
+    """Like `to_numbers` for amounts that are whole, where 1.200 can only mean 1200."""
+    if column.dtype == pl.String and (pointed := column.str.contains(_POINTED)).any():
+        # A program that prints three decimals gives 3.000 for 3, and prints them everywhere.
+        padded = column.str.ends_with(".000").all()
+        if not padded and pointed.sum() == column.str.contains(".", literal=True).sum():
+            column = column.str.replace_all(".", "", literal=True)
+    return to_numbers(column, amounts=True)
 
 
 def _without_nan(numbers: pl.Series) -> pl.Series:
@@ -137,6 +148,7 @@ def _spelled_numbers(text: pl.Series, amounts: bool) -> pl.Series:
         text = map_distinct(text.str.normalize("NFKC"), _ascii_digits, pl.String)
     if amounts:
         text = text.str.replace_all(r"^\p{Sc}\s*|\s*\p{Sc}$", "")
+        text = text.str.replace(r"^\(([\d.,]+)\)$|^([\d.,]+)-$", "-$1$2")  # As accountants do.
         text = text.str.replace_all(r"(\d)\s(\d{3})\b", "$1$2")
     decimal = text.str.contains(_DECIMAL_COMMA)
     thousands = text.str.contains(_THOUSANDS)
@@ -144,5 +156,5 @@ def _spelled_numbers(text: pl.Series, amounts: bool) -> pl.Series:
         bare, respell = text.str.replace_all(",", ""), thousands
     else:
         bare = text.str.replace_all(".", "", literal=True).str.replace(",", ".")
-        respell = decimal
+        respell = decimal | text.str.contains(_POINTED) if amounts else decimal
     return bare.zip_with(respell.fill_null(False), text).cast(pl.Float64, strict=False)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from starcast.data.cells import as_text, clean_ids, flat_column, is_blank, to_numbers
+from starcast.data.cells import as_text, clean_ids, flat_column, is_blank, to_counts, to_numbers
 from starcast.data.columns import find_columns, fold, is_exact, option_for, tie
 from starcast.data.nested import flatten
 from starcast.data.raw import RawTable, counted, first_true
@@ -16,7 +16,7 @@ Scale = tuple[float, float]
 VOTE_KINDS = ("funny", "useful", "cool")
 _VOTE_NAMES = {"votes", "vote", "helpfulvote", "helpfulvotes"}
 _VOTE_NAMES |= {prefix + kind for prefix in ("", "votes") for kind in VOTE_KINDS}
-_TOTAL_LABELS = {"total", "totals", "grandtotal", "sum", "average"}
+TOTAL_LABELS = {"total", "totals", "grandtotal", "sum", "average"}
 _LOST = "lost to a spreadsheet (#NAME?, #VALUE!, 1.23E+11)"
 _SCALE_OPTION = "--scale LOW,HIGH (in Python, scale=)"
 
@@ -42,7 +42,7 @@ def vote_columns(names: Sequence[str]) -> list[str]:
 def total_votes(frame: pl.DataFrame) -> pl.Series | None:
     """Each review's votes of all kinds together, or None if the table has none."""
     kinds = [kind for name in vote_columns(frame.columns) for kind in flatten(frame[name])]
-    counts = [to_numbers(kind, amounts=True) for kind in kinds if not kind.dtype.is_nested()]
+    counts = [to_counts(kind) for kind in kinds if not kind.dtype.is_nested()]
     if not counts:
         return None
     total = pl.sum_horizontal(pl.lit(count) for count in counts)
@@ -123,7 +123,7 @@ def _ends_with_totals(rows: pl.DataFrame) -> bool:
         return False
     last, above = rows.row(-1, named=True), rows.head(-1)
     labelled = any(
-        fold(last[side] or "") in _TOTAL_LABELS and last[side] not in above[side]
+        fold(last[side] or "") in TOTAL_LABELS and last[side] not in above[side]
         for side in ("user", "item")
     )
     if labelled or last["rating"] is None or above["rating"].count() < 5:

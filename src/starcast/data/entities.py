@@ -7,6 +7,7 @@ import polars as pl
 
 from starcast.data import roles
 from starcast.data.cells import bare, clean_ids
+from starcast.data.cleaning import TOTAL_LABELS
 from starcast.data.columns import (
     NOUNS,
     candidates,
@@ -105,15 +106,18 @@ def _flat_columns(frame: pl.DataFrame, raw: RawTable, side: str) -> Columns:
     return _with_shared_names(tidy_listings(columns) if side == "item" else columns, side)
 
 
-def _one_row_an_id(table: pl.DataFrame, raw: RawTable, side: str) -> pl.DataFrame:
-    if empty := table[side].null_count():
+def _one_row_an_id(table: pl.DataFrame, key: str, raw: RawTable, side: str) -> pl.DataFrame:
+    if empty := table[key].null_count():
         raw.note(f"set aside {counted(empty, 'row')} with an empty or lost {side} id.")
-        table = table.drop_nulls(side)
-    if repeats := table.height - table[side].n_unique():
+        table = table.filter(table[key].is_not_null())
+    if table.height > 2 and fold(table[key][-1]) in TOTAL_LABELS and None in table.row(-1):
+        raw.note(f"set aside the last row, {table[key][-1]!r}, as a row of totals.")
+        table = table.head(-1)
+    if repeats := table.height - table[key].n_unique():
         raw.note(
             f"set aside {counted(repeats, 'row')} with a repeated {side} id; the first counts."
         )
-        table = table.filter(pl.col(side).is_first_distinct())
+        table = table.filter(table[key].is_first_distinct())
     return table
 
 
@@ -124,13 +128,13 @@ def clean_entities(
     if not raw.frame.width:
         return pl.DataFrame(schema={side: pl.String})
     key = id_column(raw.frame.columns, side, in_ratings, raw.name)
-    ids = clean_ids(raw, key)[0].alias(side)
-    flat = _flat_columns(raw.frame.drop(pl.selectors.by_name(key)), raw, side).items()
+    rows = _one_row_an_id(raw.frame.with_columns(clean_ids(raw, key)[0]), key, raw, side)
+    flat = _flat_columns(rows.drop(pl.selectors.by_name(key)), raw, side).items()
     columns = [
         typed(c.alias(name), raw, date_order) for name, c in flat if c.count() and name != side
     ]
     filled = [c for c in columns if (c.list.len().sum() if c.dtype == TEXTS else c.count())]
-    return _one_row_an_id(pl.DataFrame([ids, *filled]), raw, side)
+    return pl.DataFrame([rows[key].alias(side), *filled])
 
 
 def means_on_scale(table: pl.DataFrame, scale: tuple[float, float]) -> pl.DataFrame:

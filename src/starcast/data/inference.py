@@ -3,14 +3,15 @@
 import polars as pl
 
 from starcast.data import roles
-from starcast.data.cells import MISSING_WORDS, as_text, is_blank, to_numbers
+from starcast.data.cells import MISSING_WORDS, as_text, is_blank, to_counts, to_numbers
 from starcast.data.columns import words, wordset
 from starcast.data.nested import as_lists, first_texts, mostly, parse_lists
 from starcast.data.raw import RawTable, counted, first_true
 from starcast.data.times import UnsettledOrderError, looks_like_dates, parse_times
 
 _RANGES = {roles.LATITUDE: 90, roles.LONGITUDE: 180}
-NUMBERS = {*_RANGES, roles.PUBLISHED_MEAN, roles.PUBLISHED_COUNT, roles.CHECKINS}
+_COUNTS = (roles.PUBLISHED_COUNT, roles.CHECKINS)
+NUMBERS = {*_RANGES, *_COUNTS, roles.PUBLISHED_MEAN}
 _CODE_WORDS = wordset("id code postcode zip isbn asin sku ean upc phone occupation")
 _TRUTHS = {"true": True, "false": False, "yes": True, "no": False}
 _OPEN_TRUTHS = _TRUTHS | {"1": True, "0": False, "y": True, "n": False, "t": True, "f": False}
@@ -65,7 +66,10 @@ def _numbers(text: pl.Series, raw: RawTable) -> pl.Series | None:
     certain = text.name in NUMBERS
     if not certain and text.str.contains(r"^0\d+$").any():
         return None  # Leading zeros mark a code.
-    numbers = to_numbers(text, amounts=text.name not in (*_RANGES, roles.PUBLISHED_MEAN))
+    if text.name in _COUNTS or text.name.startswith(roles.VOTES_PREFIX):
+        numbers = to_counts(text)
+    else:
+        numbers = to_numbers(text, amounts=not certain)
     if numbers.null_count() == text.null_count():
         return numbers
     unread = numbers.is_null() & ~is_blank(text)
@@ -106,7 +110,8 @@ def _from_text(text: pl.Series, raw: RawTable, date_order: str | None) -> pl.Ser
         return _truths(text, _OPEN_TRUTHS)
     sample, converted = _said(text), None
     if not mostly(sample, _NUMBER):
-        text = text.str.normalize("NFC")  # An accent may be saved apart from its letter.
+        # An accent may be saved apart from its letter, and web pages have no-break spaces.
+        text = text.str.normalize("NFC").str.replace_all("\xa0", " ", literal=True)
     if _is_code(name):
         return text
     if name in NUMBERS or mostly(sample, _NUMBER):
@@ -142,7 +147,7 @@ def _typed(column: pl.Series, raw: RawTable, date_order: str | None) -> pl.Serie
 def _plausible(numbers: pl.Series) -> pl.Series:
     """Null in place of what cannot be: infinite, off the globe, a negative count, a mean of 0."""
     highest = _RANGES.get(numbers.name, 1e300)
-    lowest = 0 if numbers.name in (roles.PUBLISHED_COUNT, roles.CHECKINS) else -highest
+    lowest = 0 if numbers.name in _COUNTS else -highest
     if numbers.name == roles.PUBLISHED_MEAN:
         numbers = numbers.replace(0.0, None)
     if not numbers.count() or (lowest <= numbers.min() and numbers.max() <= highest):  # type: ignore[operator]

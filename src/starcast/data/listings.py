@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 
 from starcast.data import roles
-from starcast.data.cells import as_text, to_numbers
+from starcast.data.cells import as_text, to_counts
 from starcast.data.columns import fold, words
 from starcast.data.literals import literal_or_text, unwrap
 from starcast.data.nested import as_json, first_texts, flatten, mostly, spread
@@ -30,7 +30,7 @@ def count_entries(column: pl.Series) -> pl.Series:
         else as_json(column)
     )
     if column.name != "elite" and mostly(first_texts(text), r"\d+$"):
-        return to_numbers(text)
+        return to_counts(text)
     empty = text.str.contains(r"""^[bu]?[\[\s'"]*(?:[bu]?['"]?None)?[\]\s'"]*$""").fill_null(True)
     return (text.str.count_matches(",", literal=True) + 1).cast(pl.Float64).set(empty, 0)
 
@@ -44,7 +44,7 @@ def compact_profiles(frame: pl.DataFrame) -> pl.DataFrame:
     kinds = [kind for name in names for kind in flatten(frame[name]) if not kind.dtype.is_nested()]
     if not names:
         return frame
-    total = pl.sum_horizontal(pl.lit(0.0), *(pl.lit(to_numbers(kind)) for kind in kinds))
+    total = pl.sum_horizontal(pl.lit(0.0), *(pl.lit(to_counts(kind)) for kind in kinds))
     return frame.drop(names).with_columns(compliments=total)
 
 

@@ -1,5 +1,6 @@
 """Times from the ways that people and programs write them, as naive UTC."""
 
+import re
 from datetime import date
 
 import polars as pl
@@ -29,7 +30,12 @@ _SHAPES = (
     rf"^(?<month>{_MONTH}) (?<day>\d{{1,2}})(?:st|nd|rd|th)? {_YEAR}$",
 )
 _EITHER_ORDER = rf"^(?<first>\d{{1,2}}) (?<next>\d{{1,2}}) {_YEAR}$"
-_ISO_BY_LENGTH = {10: "%Y-%m-%d", 19: "%Y-%m-%d %H:%M:%S"}
+_IN_DIGITS = re.compile(
+    r"(?:\d{4}(?P<iso>[-/])\d\d(?P=iso)\d\d|\d\d?(?P<mark>[-/.])\d\d?(?P=mark)\d{4})"
+    r"(?:(?P<gap>[T ])\d\d?:\d\d(?P<seconds>:\d\d(?:\.(?P<fraction>\d+))?)?"
+    r"(?:(?P<utc>Z| UTC)|(?P<offset>[-+]\d\d:?\d\d))?)?"
+)
+_GROUPED = r"^\d{1,3}(?:[,.\s]\d{3}){3,}$"  # A timestamp, with marks between its thousands.
 _SERIAL_OF_1970 = 25_569
 _DAY = 86_400_000_000
 _EARLIEST, _LATEST = ((date(year, 1, 1) - date(1970, 1, 1)).days * _DAY for year in (1800, 2200))
@@ -146,27 +152,53 @@ def _assemble(parts: pl.DataFrame, order: str) -> pl.Series:
     return parts.with_columns(**fields).select(time).to_series()
 
 
-def _from_iso(text: pl.Series) -> pl.Series:
-    """The quick reading of a column that is written like its first cell, if that is ISO 8601."""
-    first = text.first(ignore_nulls=True)
-    pattern = _ISO_BY_LENGTH.get(len(str(first)))
-    if pattern is None or str(first)[4] != "-":
-        return pl.Series(dtype=TIME).extend_constant(None, len(text))
-    if "T" in str(first):
-        pattern = pattern.replace(" ", "T")
-    times = text.str.to_datetime(pattern, time_unit="us", strict=False, cache=len(pattern) < 10)
-    return _possible(times)
+def _patterns(cell: str) -> dict[str, str]:
+    """The strptime pattern of a date in digits, under "ymd" or under each order that it may have."""
+    match = _IN_DIGITS.fullmatch(cell)
+    if match is None:
+        return {}
+    clock = f"{match['gap']}%H:%M" if match["gap"] else ""
+    clock += ":%S" if match["seconds"] else ""
+    if fraction := match["fraction"]:
+        clock += f".%{len(fraction)}f" if len(fraction) in (3, 6, 9) else "%.f"
+    clock += "%z" if match["offset"] else match["utc"] or ""
+    if match["iso"]:
+        return {"ymd": match["iso"].join(["%Y", "%m", "%d"]) + clock}
+    return {o: match["mark"].join([f"%{o[0]}", f"%{o[1]}", "%Y"]) + clock for o in DATE_ORDERS}
+
+
+def _like_the_first(text: pl.Series, order: str | None) -> pl.Series:
+    """The quick reading of the cells that are written like the first. The rest are null."""
+
+    def parsed(cells: pl.Series, pattern: str) -> pl.Series:
+        times = cells.str.to_datetime(
+            pattern, time_unit="us", strict=False, cache="H" not in pattern
+        )
+        return _possible(_in_utc(times))
+
+    patterns = _patterns(str(text.first(ignore_nulls=True)))
+    if pattern := patterns.get("ymd") or patterns.get(order or ""):
+        return parsed(text, pattern)
+    # One order is settled if every cell can be read in it, and some cannot in the other.
+    sample = text.gather_every(len(text) // 1000 + 1)
+    fitting = [p for p in patterns.values() if parsed(sample, p).count() == sample.count()]
+    if len(fitting) == 1 and (times := parsed(text, fitting[0])).count() == text.count():
+        return times
+    return pl.Series(dtype=TIME).extend_constant(None, len(text))
 
 
 def _from_text(text: pl.Series, raw: RawTable, order: str | None) -> pl.Series:
-    times = _from_iso(text)
+    times = _like_the_first(text, order)
     if times.null_count() == text.null_count():
         return times
     numbers = text.cast(pl.Float64, strict=False)
     if numbers.null_count() == text.null_count():
         return _from_numbers(numbers, raw)
     text = without_wrappers(text.str.strip_chars(), raw)
-    numbers = text.str.replace(r"^(\d+),(\d+)$", "$1.$2").cast(pl.Float64, strict=False)
+    digits = text.str.replace(r"^(\d+),(\d+)$", "$1.$2")
+    if (grouped := text.str.contains(_GROUPED).fill_null(False)).any():
+        digits = text.str.replace_all(r"\D", "").zip_with(grouped, digits)
+    numbers = digits.cast(pl.Float64, strict=False)
     if numbers.count():
         times = times.fill_null(_from_numbers(numbers, raw))
     spelled = text.filter(times.is_null() & numbers.is_null()).drop_nulls()

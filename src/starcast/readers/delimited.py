@@ -8,11 +8,13 @@ from typing import Any
 
 import polars as pl
 
+from starcast.arrays import Ints
 from starcast.errors import InputError
 from starcast.readers import limits
 from starcast.readers.archives import File
 from starcast.readers.grids import EMPTY, LINE, Grid, all_blank
 from starcast.readers.headers import MOST_TITLE_ROWS, familiarity, filled, usual_width
+from starcast.readers.quoting import layout
 from starcast.readers.table import BLOCK, SAMPLE, blocks
 
 SEPARATORS = ("::", "\t", ";", "|", ",", " ")
@@ -80,6 +82,7 @@ class Delimited(Grid):
         self.check_width(max(map(text.partition("\n")[0].count, ",;\t|")))
         ways = {separator: self._split(text, separator) for separator in SEPARATORS}
         self.separator = max(ways, key=lambda way: _fit(ways[way][0], way, named))
+        self._mark = _ONE_CHARACTER if self.separator == "::" else self.separator
         rows, self.quoted = ways[self.separator]
         self.read_header(rows, named)
         self._widths = self._allowed_widths(rows)
@@ -166,37 +169,50 @@ class Delimited(Grid):
             raise self._misquoted(start) from None
         yield batch()
 
-    def _regular(self, text: str, line: int, places: Sequence[int]) -> pl.DataFrame | None:
-        """The quick reading of text without quotes, unless some line has another width."""
-        separator = _ONE_CHARACTER if self.separator == "::" else self.separator
-        data = text.replace("::", separator).encode() if self.separator == "::" else text.encode()
-        schema = dict.fromkeys(map(str, range(len(self.columns))), pl.String)
-        if len(schema) < 2 or separator == " ":
-            return None
+    def _regular(self, data: bytes, lines: Ints, places: Sequence[int]) -> pl.DataFrame | None:
+        """The quick reading of rows that all have the header's width, and start on `lines`."""
+        names = list(map(str, range(len(self.columns))))
         try:
             rows = pl.read_csv(
-                data, has_header=False, separator=separator, quote_char=None, schema=schema
+                data,
+                has_header=False,
+                separator=self._mark,
+                quote_char='"' if self.quoted else None,
+                schema=dict.fromkeys(names, pl.String),
             )
         except (pl.exceptions.PolarsError, OSError):
             return None
-        lines = data.count(b"\n") + (not data.endswith(b"\n"))
-        if rows.height != lines or data.count(separator.encode()) != lines * (len(schema) - 1):
+        if rows.height != len(lines):
             return None
         maybe_empty = not rows["0"].str.contains(r"^\S").fill_null(False).all()
+        kept = pl.selectors.by_name([str(place) for place in places])
         return rows.select(
-            *map(str, places),
-            pl.int_range(line + 1, line + 1 + lines, dtype=pl.UInt32).alias(LINE),
-            (all_blank(list(schema)) if maybe_empty else pl.lit(False)).alias(EMPTY),
+            kept.replace("", None) if b'""' in data else kept,
+            pl.Series(LINE, lines, pl.UInt32),
+            (all_blank(names) if maybe_empty else pl.lit(False)).alias(EMPTY),
         )
 
     def cells(self, places: Sequence[int]) -> Iterator[pl.DataFrame]:
         pieces, line, skip = self._blocks(), 0, self.first_row
+        rest = b""  # The start of a row whose quoted field runs on into the next piece.
         for text in pieces:
-            if self.quoted and '"' in text:  # A quoted field may run on into the next piece.
-                yield from self._parsed(chain([text], pieces), line, skip, places)
+            marked = text.replace("::", self._mark) if self.separator == "::" else text
+            data = rest + marked.encode() + (b"" if text.endswith("\n") else b"\n")
+            rows = None if self.separator == " " else layout(data, self._mark, self.quoted)
+            if rows is None or len(rows.ends) <= skip:
+                yield from self._parsed(chain([data.decode()], pieces), line, skip, places)
                 return
-            if skip:
-                text, line, skip = "".join(text.split("\n", skip)[skip:]), skip, 0
-            rows = self._regular(text, line, places)
-            yield from self._parsed([text], line, 0, places) if rows is None else [rows]
-            line += text.count("\n") if rows is None else rows.height
+            whole, rest = (
+                data[rows.ends[skip - 1] if skip else 0 : rows.ends[-1]],
+                data[rows.ends[-1] :],
+            )
+            starts, batch = line + 1 + rows.lines[skip:-1], None
+            if len(self.columns) > 1 and (rows.widths[skip:] == len(self.columns)).all():
+                batch = self._regular(whole, starts, places)
+            if batch is None:
+                yield from self._parsed([whole.decode()], int(starts[0]) - 1, 0, places)
+            else:
+                yield batch
+            line, skip = line + int(rows.lines[-1]), 0
+        if rest:
+            raise self._misquoted(line + 1)

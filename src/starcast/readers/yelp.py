@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from starcast.data import roles
-from starcast.data.cells import clean_ids, to_numbers
+from starcast.data.cells import clean_ids, to_counts
 from starcast.data.columns import fold, words
 from starcast.data.entities import id_column
 from starcast.data.literals import unwrap
@@ -65,7 +65,7 @@ def _visits(column: pl.Series) -> pl.Series:
     elif first.startswith("["):
         visits = _sum_of_counts(cell, _COUNT_IN_LIST)
     else:
-        return to_numbers(text, amounts=True)
+        return to_counts(text)
     return text.to_frame().select(visits.cast(pl.Float64)).to_series()
 
 
