@@ -46,6 +46,14 @@ class Aisles(NamedTuple):
     appeal: Floats
 
 
+class _Lists(NamedTuple):
+    """Person p has `items[starts[p]:starts[p + 1]]`, as a heap with the lowest score first."""
+
+    starts: Ints
+    items: Ints
+    scores: Floats
+
+
 class _Scratch(NamedTuple):
     favour: Floats  # Per label.
     rated_by: Ints  # Per item: the latest person to have rated it.
@@ -69,13 +77,18 @@ def best_items(
     own: Histories,
     taste: Floats,
     pull: Floats,
-    length: int,
+    lengths: Ints,
     include_rated: bool,
 ) -> tuple[Ints, Floats]:
-    """Per person, `length` items and their scores, in no order; -1 where there are too few."""
-    items = np.full((len(taste), length), -1, np.int32)
-    scores = np.full((len(taste), length), -np.inf, np.float32)
-    if length:
+    """Each person's best items and their scores, end to end and in no order.
+
+    `lengths` are all above 0, or all 0. A list that cannot be filled is padded with -1.
+    """
+    starts = np.append(0, np.cumsum(lengths))
+    lists = _Lists(
+        starts, np.full(starts[-1], -1, np.int32), np.full(starts[-1], -np.inf, np.float32)
+    )
+    if starts[-1]:
         filled, areas = np.diff(aisles.starts) > 0, len(aisles.starts) - 1
         scratch = _Scratch(
             np.empty_like(labels.usual),
@@ -85,8 +98,8 @@ def best_items(
             np.empty(areas, np.int64),
             np.empty(areas + 1, np.uint32),
         )
-        _best_items(aisles, traits, labels, own, taste, pull, include_rated, scratch, items, scores)
-    return items, scores
+        _best_items(aisles, traits, labels, own, taste, pull, include_rated, scratch, lists)
+    return lists.items, lists.scores
 
 
 @helper
@@ -125,17 +138,19 @@ def _product(left: Floats, left_row: int, right: Floats, right_row: int) -> floa
 
 
 @helper
-def _replace_worst(items: Ints, scores: Floats, person: int, item: int, score: float) -> None:
-    """A person's row is a heap with its lowest score first."""
-    place, child, length = 0, 1, scores.shape[1]
-    while child < length:
-        if child + 1 < length:
-            child += scores[person, child + 1] < scores[person, child]
-        if scores[person, child] >= score:
+def _replace_worst(lists: _Lists, person: int, item: int, score: float) -> None:
+    starts, items, scores = lists
+    one = np.uint64(1)
+    first, stop = np.uint64(starts[person]), np.uint64(starts[person + 1])
+    place, child = first, first + one
+    while child < stop:
+        if child + one < stop:
+            child += np.uint64(scores[child + one] < scores[child])
+        if scores[child] >= score:
             break
-        items[person, place], scores[person, place] = items[person, child], scores[person, child]
-        place, child = child, 2 * child + 1
-    items[person, place], scores[person, place] = item, score
+        items[place], scores[place] = items[child], scores[child]
+        place, child = child, child + (child - first) + one
+    items[place], scores[place] = item, score
 
 
 @kernel
@@ -168,11 +183,10 @@ def _best_items(
     pull: Floats,
     include_rated: bool,
     scratch: _Scratch,
-    items: Ints,
-    scores: Floats,
+    lists: _Lists,
 ) -> None:
     favour, rated_by, firsts, tops, cursors, chosen = scratch
-    for person in range(len(items)):
+    for person in range(len(taste)):
         if not include_rated:
             for row in range(own.starts[person], own.starts[person + 1]):
                 rated_by[own.items[row]] = person
@@ -202,5 +216,5 @@ def _best_items(
                     if score + by_labels > bar:
                         score += _match(labels, favour, item)
                         if score > bar and rated_by[np.uint32(item)] != person:
-                            _replace_worst(items, scores, person, item, score)
-                            bar = scores[person, 0]
+                            _replace_worst(lists, person, item, score)
+                            bar = lists.scores[lists.starts[person]]

@@ -11,7 +11,6 @@ from starcast.data.pairs import Pairs
 from starcast.data.shards import Shard
 from starcast.engines import Engine
 from starcast.models.base import Model
-from starcast.models.capabilities import PosteriorModel
 from starcast.ranking.histories import ratings_behind
 from starcast.ranking.shelf import Shelf
 
@@ -20,6 +19,9 @@ if TYPE_CHECKING:
 
 _PAIRS_AT_ONCE = 100_000
 _PEOPLE_AT_ONCE = 2_048
+_SHORTEST = 10  # A shorter list is the head of one this long.
+# The rating model has little to say of a person with few ratings, so they need few spare items.
+_RATINGS_PER_SPARE, _MOST_SPARE = 3, 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,10 +43,10 @@ class Chooser:
 
     @property
     def considered(self) -> int:
-        """How many items the rating model is asked about, per person."""
+        """The most items that the rating model is asked about, per person."""
         if self.shelf is None:
             return len(self.candidates)
-        return min(max(self.n, 10) * 3 // 2, len(self.candidates))
+        return min(max(self.n, _SHORTEST) + _MOST_SPARE, len(self.candidates))
 
     @property
     def people_at_once(self) -> int:
@@ -61,22 +63,16 @@ class Chooser:
         if shelf is None:
             person, item = self._everything(own, people.items.size + people.items.newcomers.size)
         else:
-            person, item, visit = shelf.shortlist(
-                own, self._aisles, self.considered, self.include_rated
-            )
+            wanted = max(self.n, _SHORTEST) + own.counts // _RATINGS_PER_SPARE
+            lengths = np.minimum(wanted, self.considered)
+            person, item, visit = shelf.shortlist(own, self._aisles, lengths, self.include_rated)
         if not len(item):
             return Choice(person, item, np.empty(0, int), np.empty(0))
-        pairs, liking = paired(people, person, item), None
-        if shelf is not None and isinstance(model, PosteriorModel) and scale.is_discrete:
-            stars, chances = model.chances(state, pairs, engine)
-            liking = np.einsum(
-                "pl->p", chances[:, np.searchsorted(scale.levels, scale.liked_from) :]
-            )
-        else:
-            stars = model.predict(state, pairs, engine)
-        merit = stars = np.asarray(stars, float)
+        merit = stars = np.asarray(
+            model.predict(state, paired(people, person, item), engine), float
+        )
         if shelf is not None:
-            merit = visit + shelf.liking_beyond_usual(item, scale.clip(stars), liking)
+            merit = visit + shelf.liking_beyond_usual(item, scale.clip(stars))
         rows, rank = _best_rows(person, merit, self.n)
         return Choice(person[rows], item[rows], rank, scale.clip(stars[rows]))
 

@@ -5,6 +5,7 @@ weighted sum of terms. Some belong to the item alone. The others compare it with
 ratings, so nothing is stored per user and a visitor is treated like anyone else.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -20,6 +21,7 @@ from starcast.ranking.areas import Areas
 from starcast.ranking.geography import points_of
 from starcast.ranking.kinds import labels_of
 from starcast.ranking.records import SIGNALS
+from starcast.ranking.says import UNSHAKEN, Says
 from starcast.ranking.traits import directions
 
 if TYPE_CHECKING:
@@ -27,19 +29,23 @@ if TYPE_CHECKING:
 
 # Every term in the order of `Shelf.terms`, with its weight until data says otherwise.
 OWN_TERMS = SIGNALS | {"check-ins": 0.0}
-TERMS = OWN_TERMS | {
+_BY_VISITORS = {
+    "same visitors": 1.5,
+    "same visitors lately": 1.5,
+    "same visitors as the liked": 2.0,
+    "same broad crowd": 0.0,
+}
+TERMS = {
+    **OWN_TERMS,
     "near": 0.6,
     "same town": 0.4,
     "busy neighbourhood": -0.2,  # Popularity and nearness both favour the centre.
     "busy town": 0.0,
-    "same visitors": 2.0,
-    "same visitors as the liked": 2.0,
+    **_BY_VISITORS,
     "same kind": 4.0,
 }
 
-_MEMORY = 0.2  # The half-life, in spans, of a rating's say in a person's taste.
-_NEVER_FORGOTTEN = 0.15
-_UNSHAKEN = 3  # Ratings that it takes to show half of a taste.
+_LEADING = 8  # The axes that part the largest crowds.
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,6 +93,14 @@ class Shelf:
     def _order(self) -> Ints:
         return np.lexsort((-self.appeal, self.areas.of_items)).astype(np.int32)
 
+    @cached_property
+    def _leading_traits(self) -> Floats:
+        return np.ascontiguousarray(self.traits[:, :_LEADING])
+
+    @cached_property
+    def _usual_liking(self) -> Floats:
+        return self._log_liking(self.usual_stars)
+
     def aisles(self, candidates: Ints) -> "Aisles":
         from starcast.kernels.shortlists import Aisles
 
@@ -98,61 +112,55 @@ class Shelf:
 
     def terms(self, own: Shard, items: Ints) -> Floats:
         """For each person's row of `items`, the value of every term."""
-        from starcast.kernels.products import pair_products, sparse_product
+        from starcast.kernels.products import pair_products
         from starcast.kernels.shortlists import Histories, label_matches
 
-        recency, share, fondness = self._says(own)
+        says = self._says(own)
         person = np.broadcast_to(np.arange(own.size)[:, None], items.shape)
         area = self.areas.of_items[items]
-        tastes = (sparse_product(own.starts, own.other, self.traits, w) for w in (share, fondness))
+        tastes = (self._tastes(own, says, {name: 1.0}) for name in _BY_VISITORS)
         personal = [
-            *(pull[person, area] for pull in self.areas.pulls(own, recency)),
+            *(pull[person, area] for pull in self.areas.pulls(own, says.recency)),
             *(bustle[area] * (own.counts > 0)[:, None] for bustle in self.areas.bustle),
             *(
-                pair_products(taste, person.ravel(), self.traits, items.ravel()).reshape(items.shape)
+                pair_products(taste, person.ravel(), self.traits, items.ravel()).reshape(
+                    items.shape
+                )
                 for taste in tastes
             ),
-            label_matches(self.labels, Histories(own.starts, own.other, fondness), items),
+            label_matches(self.labels, Histories(own.starts, own.other, says.fondness), items),
         ]
         return np.concatenate([self.own_terms.take(items, axis=0), np.stack(personal, 2)], axis=2)
 
     def shortlist(
-        self, own: Shard, aisles: "Aisles", length: int, include_rated: bool
+        self, own: Shard, aisles: "Aisles", lengths: Ints, include_rated: bool
     ) -> tuple[Ints, Ints, Floats]:
-        """Each person's `length` likeliest liked visits: the person, the item and its score."""
-        from starcast.kernels.products import sparse_product
+        """Each person's likeliest liked visits, up to their `lengths`: person, item, score."""
         from starcast.kernels.shortlists import Histories, best_items
 
-        weights, (recency, share, fondness) = self.weights, self._says(own)
-        pull, wider = self.areas.pulls(own, recency)
+        weights, says = self.weights, self._says(own)
+        pull, wider = self.areas.pulls(own, says.recency)
         pull *= weights["near"]
         wider *= weights["same town"]
         pull += wider
         neighbourhood, town = self.areas.bustle
         bustle = weights["busy neighbourhood"] * neighbourhood + weights["busy town"] * town
         np.add(pull, bustle, out=pull, where=(own.counts > 0)[:, None])
-        by_visitors = weights["same visitors"] * share
-        by_visitors += weights["same visitors as the liked"] * fondness
-        taste = sparse_product(own.starts, own.other, self.traits, by_visitors)
-        histories = Histories(own.starts, own.other, weights["same kind"] * fondness)
+        taste = self._tastes(own, says, weights)
+        histories = Histories(own.starts, own.other, weights["same kind"] * says.fondness)
         items, scores = best_items(
-            aisles, self.traits, self.labels, histories, taste, pull, length, include_rated
+            aisles, self.traits, self.labels, histories, taste, pull, lengths, include_rated
         )
         found = items >= 0
-        return np.nonzero(found)[0], items[found], scores[found]
+        return np.repeat(np.arange(own.size), lengths)[found], items[found], scores[found]
 
-    def liking_beyond_usual(self, items: Ints, stars: Floats, liking: Floats | None) -> Floats:
-        """The log of a person's chance of `liking` each item over the one that its record gives.
+    def liking_beyond_usual(self, items: Ints, stars: Floats) -> Floats:
+        """The log chance of liking each item, at these predicted `stars`, over its record's."""
+        return self._log_liking(stars) - self._usual_liking[items]
 
-        For a model that gives no chances, they are read off its predicted `stars`.
-        """
+    def _log_liking(self, stars: Floats) -> Floats:
         even, softness = self.visits["records"]["liking"]
-
-        def chance(stars: Floats) -> Floats:
-            return 1 / (1 + np.exp(np.minimum((even - stars) / softness, 30)))
-
-        liking = chance(stars) if liking is None else np.maximum(liking, 1e-9)
-        return np.log(liking / chance(self.usual_stars[items]))
+        return -np.log(1 + np.exp(np.minimum((even - stars) / softness, 30)))
 
     def likeness(self, item: int) -> Floats:
         """Per item, up to 1: the mean of the cosines to this one by kind and by visitors."""
@@ -162,23 +170,22 @@ class Shelf:
         owners = np.repeat(np.arange(len(self)), np.diff(labels.starts))
         by_kind = np.bincount(owners, mine[labels.ids] * labels.values, len(self))
         # One or two shared visitors are chance, not likeness.
-        trust = np.pad(counts / (counts + _UNSHAKEN), (0, len(self) - len(counts)))
+        trust = np.pad(counts / (counts + UNSHAKEN), (0, len(self) - len(counts)))
         by_visitors = np.einsum("ij,j->i", self.traits, self.traits[item]) * trust
         shares = float(mine.any()), trust[item]
         return (shares[0] * by_kind + shares[1] * by_visitors) / (sum(shares) or 1)
 
-    def _says(self, own: Shard) -> tuple[Floats, Floats, Floats]:
-        """Per rating: its recency, its share of the person's taste, and that share by fondness.
+    def _says(self, own: Shard) -> Says:
+        return Says.of(own, self.scale, self.visits["records"]["span"])
 
-        Any visit shows where a person gets about, but a bad one counts against its kind.
-        """
-        person, recency = own.own - own.first, np.ones(len(own.other))
-        if span := self.visits["records"]["span"]:
-            latest = np.full(own.size, -np.inf)
-            np.fmax.at(latest, person, own.time)
-            age = np.nan_to_num(latest[person] - own.time) / span
-            recency = _NEVER_FORGOTTEN + (1 - _NEVER_FORGOTTEN) * np.exp2(-age / _MEMORY)
-        height = (own.rating - self.scale.low) / self.scale.width if self.scale.width else 1
-        share = recency / (np.bincount(person, recency, own.size)[person] + _UNSHAKEN)
-        fondness = share * np.clip(3 * (height - 0.3), -0.75, 1)
-        return recency.astype(np.float32), share.astype(np.float32), fondness.astype(np.float32)
+    def _tastes(self, own: Shard, says: Says, weights: Mapping[str, float]) -> Floats:
+        """Per person: a vector whose product with an item's traits sums the `_BY_VISITORS` terms."""
+        from starcast.kernels.products import sparse_product
+
+        ever, lately, liked, broadly = (weights.get(name, 0.0) for name in _BY_VISITORS)
+        mixed = ever * says.ever + lately * says.lately + liked * says.fondness
+        tastes = sparse_product(own.starts, own.other, self.traits, mixed)
+        if broadly:
+            leading = sparse_product(own.starts, own.other, self._leading_traits, says.lately)
+            tastes[:, :_LEADING] += broadly * leading
+        return tastes

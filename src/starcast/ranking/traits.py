@@ -6,7 +6,8 @@ from starcast.arrays import Floats, Ints, State
 from starcast.data.sharded import Sharded
 from starcast.engines import Engine
 
-_RANK = 32
+_RANK, _DENSE_RANK = 32, 64
+_DENSE_FROM = 50  # Ratings per user or item. With fewer, the further axes are noise.
 _PASSES = 8
 _DAMPING = 0.35  # Busy users and items would otherwise take every axis.
 
@@ -14,8 +15,10 @@ _DAMPING = 0.35  # Busy users and items would otherwise take every axis.
 def learn_traits(data: Sharded, engine: Engine, seed: int) -> State:
     from starcast.models.embedding import singular_vectors
 
+    entities = np.count_nonzero(data.users.counts) + np.count_nonzero(data.items.counts)
+    rank = _DENSE_RANK if len(data) >= _DENSE_FROM * entities else _RANK
     users, items = singular_vectors(
-        data.users, data.items, _scales(data), _RANK, engine, seed, _PASSES
+        data.users, data.items, _scales(data), rank, engine, seed, _PASSES
     )
     strengths = np.sqrt(np.einsum("ij,ij->j", users, users, dtype=float)).astype(np.float32)
     return {"vectors": items, "strengths": strengths, "counts": data.items.counts.astype(np.int32)}
