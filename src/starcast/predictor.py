@@ -61,9 +61,10 @@ class Predictor:
         """
         table = _pair_table(pairs, users, items, rated)
         encoded = self.encode(table)
-        check_orientation(table.pairs, encoded, self.encoder)
         if rated:
             encoded = self.with_given(encoded, rated, table.pairs["user"])
+        else:
+            check_orientation(table.pairs, encoded, self.encoder)
         found = self.spread(encoded) if probabilities else {"prediction": self.score(encoded)}
         columns = [pl.Series(name, values) for name, values in found.items()]
         columns.insert(1, _SEGMENT_NAMES.gather(encoded.segments))

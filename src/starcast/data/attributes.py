@@ -25,8 +25,8 @@ def _text(column: str) -> pl.Expr:
     return pl.col(column).cast(pl.String).str.strip_chars().str.replace(r"^(-?\d+)\.0$", "$1")
 
 
-def _words(column: str) -> pl.Expr:
-    plain = _text(column).str.to_lowercase().str.replace_all("['\u2019]", "")
+def _words(column: str, dropped: str = "['\u2019]") -> pl.Expr:
+    plain = _text(column).str.to_lowercase().str.replace_all(dropped, "")
     return plain.str.extract_all(r"\w+").list.head(_MOST_WORDS)
 
 
@@ -53,14 +53,16 @@ _WAYS: dict[str, Callable[[str], pl.Expr]] = {
     "value": lambda column: _text(column).str.to_lowercase(),
     "phrase": lambda column: _words(column).list.join(" "),
     "members": pl.col,
-    "words": _words,
+    "words": lambda column: _words(column, r"['\u2019](s\b)?"),
     "word pairs": _word_pairs,
     "set": lambda column: pl.col(column).list.unique().list.sort().list.join("|"),
     "initial": lambda column: _text(column).str.head(1),
     "prefix": lambda column: _text(column).str.head(3),
     **{name: _cell(degrees) for name, degrees in _CELL_DEGREES.items()},
 }
-_PLAIN = ("value", "phrase", "members")
+_SINGLE = ("value", "phrase")
+_PLAIN = (*_SINGLE, "members")
+
 _LISTS = ("members", "set")
 
 
@@ -93,7 +95,8 @@ def learn(table: pl.DataFrame, side: str, rows: pl.Series, size: int) -> tuple[R
         if len(counted):
             groups[name] = _tokens(labelled, counted["label"].sort(), size)
     recipe = Recipe({name: ways[name] for name in groups}, [c for c in plans if plans[c][2]])
-    return recipe, Attributes(size, groups, _numbers(table, rows, recipe, size))
+    numbers = _numbers(table, rows, recipe, size) | _kin(recipe, groups, groups, 0)
+    return recipe, Attributes(size, groups, numbers)
 
 
 def apply(
@@ -109,7 +112,8 @@ def apply(
         name: _tokens(labelled, pl.Series(fitted.groups[name].labels, dtype=pl.String), size)
         for name, labelled in _labelled(table, rows, recipe.groups).items()
     }
-    return Attributes(size, groups, _numbers(table, rows, recipe, size))
+    numbers = _numbers(table, rows, recipe, size) | _kin(recipe, groups, fitted.groups, 1)
+    return Attributes(size, groups, numbers)
 
 
 def padded(attributes: Attributes, size: int) -> Attributes:
@@ -219,6 +223,20 @@ def _tokens(labelled: pl.DataFrame, labels: pl.Series, size: int) -> Tokens:
     keys = np.sort((labelled["row"].cast(pl.Int64) * 2**32 + ids).drop_nulls().to_numpy())
     starts = np.append(0, np.cumsum(np.bincount(keys >> 32, minlength=size)))
     return Tokens(starts, keys.astype(np.int32), labels.to_list())
+
+
+def _kin(
+    recipe: Recipe, groups: dict[str, Tokens], fitted: dict[str, Tokens], itself: int
+) -> dict[str, np.ndarray]:
+    """How many entities share each one's name, maker or the like: a chain differs from a one-off."""
+    numbers = {}
+    for name, (_, way) in recipe.groups.items():
+        tokens, labels = groups[name], len(groups[name].labels)
+        if way in _SINGLE and labels > max(_MOST_CODED_VALUES, 0.05 * len(fitted[name].ids)):
+            carriers = np.bincount(fitted[name].ids, minlength=labels)
+            numbers[f"{name} kin"] = kin = np.ones(len(tokens.starts) - 1)
+            kin[tokens.owners] = carriers[tokens.ids] + itself
+    return numbers
 
 
 def _numbers(

@@ -18,6 +18,7 @@ from starcast.reporting import notice
 
 # Lists of recommendations need these even from a model that uses no attributes.
 _CATALOGUE = (roles.CATEGORIES, roles.LATITUDE, roles.LONGITUDE, roles.OPEN)
+_FEW = 256  # Ids to find. Each cast to an Enum first reads all of its values.
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,8 +44,14 @@ class Ids:
     def _enum(self) -> pl.Enum:
         return pl.Enum(self.values)
 
+    @cached_property
+    def _places(self) -> dict[str, int]:
+        return dict(zip(self.values.to_list(), range(len(self)), strict=True))
+
     def find(self, ids: pl.Series) -> Ints:
         """The position of each id, or -1."""
+        if len(ids) <= _FEW:
+            return np.array([self._places.get(id_, -1) for id_ in ids.to_list()], np.int32)
         found = ids.cast(self._enum, strict=False).to_physical().cast(pl.Int32)
         return (found.fill_null(-1) if found.has_nulls() else found).to_numpy(writable=True)
 

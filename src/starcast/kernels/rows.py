@@ -31,7 +31,6 @@ class Rows(NamedTuple):
     starts: Ints
     other: Ints
     target: Floats  # The rating, or its level's position.
-    root_weight: Floats = NO_FLOATS
     mood: Ints = NO_INTS  # A position in `moods`, or -1.
     drift: Ints = NO_INTS  # A position in `drifts`.
 
@@ -60,8 +59,8 @@ class Own(NamedTuple):
 class Solved(NamedTuple):
     means: Floats
     draws: Floats
-    # Per entity, at the draw: the ratings' precision about element 0, their pull on it, the
-    # weighted sum of squared residuals, and the sum of weights.
+    # Per entity, at the draw: the ratings' precision about element 0, their pull on it, and the
+    # weighted sum of squared residuals.
     evidence: Floats
     moods: Floats  # From `first_mood` on. Rows: the draw, the mean, the share set by data.
     first_mood: int
@@ -83,7 +82,7 @@ def solve(rows: Rows, given: Given, own: Own) -> Solved:
     solved = Solved(
         np.zeros((entities, width), np.float32),
         np.zeros((entities, width), np.float32),
-        np.zeros((entities, 4), np.float32),
+        np.zeros((entities, 3), np.float32),
         np.zeros((3, last_mood + 1 - first_mood), np.float32),
         first_mood,
         np.zeros((2, len(given.drifts))),
@@ -97,9 +96,8 @@ def solve(rows: Rows, given: Given, own: Own) -> Solved:
 
 @helper
 def _latent_residual(
-    level: int, predicted: float, sharpness: float, weight: float, cuts: Floats, chance: float,
-    cut_sums: Floats,
-) -> float:  # fmt: skip
+    level: int, predicted: float, sharpness: float, cuts: Floats, chance: float, cut_sums: Floats
+) -> float:
     """z - predicted, for z between the level's cuts: drawn, or its mean if `chance` < 0."""
     low = min((cuts[level] - predicted) * sharpness, REACH - 1)
     high = max((cuts[level + 1] - predicted) * sharpness, 1 - REACH)
@@ -107,11 +105,11 @@ def _latent_residual(
     below_high, density_high = below(high)
     mass = max(below_high - below_low, 1e-14)
     down, up = density_low / mass * sharpness, density_high / mass * sharpness
-    cut_sums[0, level] -= weight * down
-    cut_sums[0, level + 1] += weight * up
-    cut_sums[1, level] += weight * down * down
-    cut_sums[1, level + 1] += weight * up * up
-    cut_sums[2, level] -= weight * down * up
+    cut_sums[0, level] -= down
+    cut_sums[0, level + 1] += up
+    cut_sums[1, level] += down * down
+    cut_sums[1, level + 1] += up * up
+    cut_sums[2, level] -= down * up
     found = quantile(below_low + chance * mass) if chance >= 0 else (down - up) / sharpness
     return min(max(found, low), high) / sharpness
 
@@ -120,9 +118,9 @@ def _latent_residual(
 def _residuals(
     rows: Rows, given: Given, start: int, stop: int, vector: Floats, sharpness: float,
     key: np.uint64, solved: Solved, found: Floats,
-) -> float:  # fmt: skip
-    """Put each rating's residual and root precision in `found`; return the sum of weights."""
-    width, weights = given.design.shape[1], 0.0
+) -> None:  # fmt: skip
+    """Put each rating's residual and root precision in `found`."""
+    width = given.design.shape[1]
     for row in range(np.uint64(start), np.uint64(stop)):
         other, place = np.uint32(rows.other[row]), row - np.uint64(start)
         products = spread(0)
@@ -134,21 +132,18 @@ def _residuals(
         if len(rows.mood) and rows.mood[row] >= 0:
             predicted += given.moods[np.uint32(rows.mood[row])]
         sharp = sharpness * given.design[other, np.uint64(given.size + 1)]
-        root_weight = rows.root_weight[row] if len(rows.root_weight) else np.float32(1)
         residual = rows.target[row] - predicted
         if len(given.cuts):
             chance = uniform(key, row - np.uint64(start)) if given.seed >= 0 else -1.0
-            level, weight = np.uint8(rows.target[row]), root_weight * root_weight
+            level = np.uint8(rows.target[row])
             residual = _latent_residual(
-                level, predicted, sharp, weight, given.cuts, chance, solved.cut_sums
+                level, predicted, sharp, given.cuts, chance, solved.cut_sums
             )
-        found[0, place], found[1, place] = residual, sharp * root_weight
-        weights += root_weight * root_weight
+        found[0, place], found[1, place] = residual, sharp
         if len(rows.drift):
-            cell, precision = np.uint32(rows.drift[row]), (sharp * root_weight) ** 2
+            cell, precision = np.uint32(rows.drift[row]), sharp * sharp
             solved.drift_sums[0, cell] += precision
             solved.drift_sums[1, cell] += precision * residual
-    return weights
 
 
 @helper
@@ -229,7 +224,7 @@ def _solve(
         key = mixed(np.uint64(given.seed), rows.first + entity)
         for k in range(given.size):
             vector[k] = own.vectors[entity, k]
-        solved.evidence[entity, 3] = _residuals(
+        _residuals(
             rows, given, start, stop, vector, own.sharpness[entity], mixed(key, 1), solved, found
         )
         if given.mood_variance > 0:

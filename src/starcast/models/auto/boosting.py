@@ -5,15 +5,14 @@ from typing import Any
 import numpy as np
 
 from starcast.arrays import Bools, Floats, State
-from starcast.kernels.trees import sum_trees
+from starcast.kernels.trees import DEPTH, sum_trees
 from starcast.models.auto.replays import Replay
 from starcast.models.bayes.priors import K
 
-_DEPTH = int(K("D", 5))
 _SETTINGS = {
     "objective": "l2",
     "boost_from_average": False,
-    "max_depth": _DEPTH,
+    "max_depth": DEPTH,
     "num_leaves": int(K("NL", 24)),
     "lambda_l2": K("L2", 50),
     "feature_fraction": K("FF", 0.4),
@@ -90,7 +89,7 @@ def _judged(probe: State, inputs: Floats, residuals: Floats, ahead: Bools) -> tu
 
 def _as_arrays(trees: list[dict[str, Any]], scale: float) -> State:
     """Complete trees. Below an early leaf, every row goes left."""
-    inner = 2**_DEPTH - 1
+    inner = 2**DEPTH - 1
     columns = np.zeros((len(trees), inner), np.uint32)
     thresholds = np.full((len(trees), inner), np.inf)
     leaves = np.zeros((len(trees), inner + 1), np.float32)

@@ -17,7 +17,7 @@ from starcast.data.sharded import Sharded
 from starcast.data.shards import Shard
 from starcast.engines import Engine
 from starcast.kernels.products import sparse_product
-from starcast.kernels.rows import NO_FLOATS, NO_INTS, Given, Own, Rows, Solved, design_table, solve
+from starcast.kernels.rows import NO_INTS, Given, Own, Rows, Solved, design_table, solve
 from starcast.models.bayes import features, link, posterior, priors, timeline
 from starcast.models.bayes.priors import Drawn, K, Regressors
 from starcast.models.embedding import who_rated_what
@@ -38,7 +38,6 @@ class Parts:
     embedding: tuple[int, int]  # Who-rated-what coordinates of a user, and of an item.
     ordinal: bool
     time_effects: bool
-    half_life: float  # In days; 0 weighs all ratings alike.
 
 
 class Chain:
@@ -90,10 +89,7 @@ class Chain:
         if not len(self.times):
             return {}
         periods = self.times[np.linspace(0, 1000, timeline.PERIODS + 1).astype(int)[1:-1]]
-        dates = timeline.lay_out(
-            data, periods, self.engine, self.parts.time_effects and K("MOOD", 1)
-        )
-        return dates | {"half_life": self.parts.half_life}
+        return timeline.lay_out(data, periods, self.engine, self.parts.time_effects)
 
     def _prepare_side(self, name: str, side: Any, embedding: Floats) -> Regressors:
         blocks = [
@@ -110,7 +106,8 @@ class Chain:
         rows = features.matrix(blocks, side.size, by_entity=True)
         self.state[name]["priors"] = sparse_product(rows.starts, rows.other, weights, rows.rating)
         columns = features.matrix(blocks, side.size, by_entity=False)
-        return Regressors(columns, groups, features.classes(side.attributes, side.counts))
+        classes = features.classes(side.attributes, side.counts)
+        return Regressors(columns, groups, classes, side.counts.astype(np.float32))
 
     def _rng(self, name: str, purpose: int = 0) -> np.random.Generator:
         return np.random.default_rng([self.seed, self.state["sweep"], SIDES.index(name), purpose])
@@ -137,7 +134,9 @@ class Chain:
         )
         solved = self.engine.map(_solve_shard, rows, given, *own)
         drawn = Drawn(*(np.concatenate([part[field] for part in solved]) for field in range(3)))
-        priors.redraw_noise(side, regressors.classes, drawn.evidence, _STEADINESS[name], rng)
+        priors.redraw_noise(side, regressors, drawn.evidence, _STEADINESS[name], rng)
+        if name == "items":
+            priors.level_noise(side, regressors, state["users"])
         seed = int(rng.integers(2**62))
         priors.redraw_priors(side, regressors, drawn, self.size, self.engine, seed)
         if draws_moods:
@@ -172,16 +171,14 @@ def rows_of(
     shard: Shard, by_user: bool, scale: Scale, to_latent: State, dates: State, parts: Parts
 ) -> Rows:
     """A shard as the row kernel takes it."""
-    weights, moods, drifts = NO_FLOATS, NO_INTS, NO_INTS
-    if dates and parts.half_life:
-        weights = timeline.root_weights(dates, shard.time, parts.half_life)
+    moods = drifts = NO_INTS
     if dates and parts.time_effects:
         user, item = (shard.own, shard.other) if by_user else (shard.other, shard.own)
         starts = dates["user_starts"][user], dates["item_starts"][item]
         drifts = timeline.drift_cells(dates, shard.time, *starts)
         moods = timeline.mood_slots(dates, user, shard.time)
     targets = link.targets(to_latent, scale, shard.rating)
-    return Rows(shard.first, shard.starts, shard.other, targets, weights, moods, drifts)
+    return Rows(shard.first, shard.starts, shard.other, targets, moods, drifts)
 
 
 def _solve_shard(

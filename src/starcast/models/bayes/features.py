@@ -13,7 +13,13 @@ from starcast.data.shards import Shard
 
 CLASSES = 9
 BASE, ACTIVITY, ELSEWHERE = "(base)", "(activity)", "(ratings elsewhere)"
-_NOT_PLAIN = (roles.PUBLISHED_MEAN, ELSEWHERE_MEAN, ELSEWHERE_COUNT, roles.OPEN)
+_NOT_PLAIN = (
+    roles.PUBLISHED_MEAN,
+    roles.PUBLISHED_COUNT,
+    ELSEWHERE_MEAN,
+    ELSEWHERE_COUNT,
+    roles.OPEN,
+)
 _KNOT_SHARES = np.array([0, 0.02, 0.1, 0.22, 0.36, 0.5, 0.64, 0.78, 0.9, 0.97, 0.995])
 _ELSEWHERE_KNOTS = np.log([1, 3, 10, 40])
 _OFFSET_KNOTS = np.array([-1.5, -0.8, -0.3, 0, 0.3, 0.6, 1.0])
@@ -98,12 +104,17 @@ def matrix(found: list[Block], size: int, *, by_entity: bool) -> Shard:
 
 def classes(attributes: Attributes, counts: Ints) -> Ints:
     """Entities with a like number of ratings share a spread of effects and a level of noise."""
-    activity = np.fmax(attributes.number(roles.PUBLISHED_COUNT), np.maximum(counts, 1))
-    return np.minimum(np.log2(activity), CLASSES - 1).astype(np.intp)
+    return np.minimum(np.log2(activity(attributes, counts)), CLASSES - 1).astype(np.intp)
+
+
+def activity(attributes: Attributes, counts: Ints) -> Floats:
+    """The number of ratings, at hand or not. A newcomer is about to have one."""
+    return np.fmax(attributes.number(roles.PUBLISHED_COUNT), np.maximum(counts, 1))
 
 
 def _plain_numbers(attributes: Attributes, counts: Ints) -> dict[str, Floats]:
-    return {ACTIVITY: counts.astype(float)} | {
+    derived = {ACTIVITY: activity(attributes, counts)}
+    return derived | {
         name: values
         for name, values in attributes.numbers.items()
         if name not in _NOT_PLAIN and not name.startswith(roles.VOTES_PREFIX)

@@ -41,7 +41,12 @@ def stepped_cuts(cuts: Floats, first_cuts: Floats, sums: Floats) -> Floats:
     gradient, information, shared = sums[:, 1:-1]
     curvature = np.diag(information + _CUT_PRIOR_PRECISION)
     curvature += np.diag(shared[:-1], 1) + np.diag(shared[:-1], -1)
-    pull = gradient + _CUT_PRIOR_PRECISION * (first_cuts - cuts)[1:-1]
+    away = (first_cuts - cuts)[1:-1]
+    # Shifting or stretching all the cuts is the same model in other units. Hold the units still.
+    units = np.linalg.qr(np.vander(first_cuts[1:-1], 2))[0]
+    held = 100 * curvature.max() * units @ units.T
+    curvature += held
+    pull = gradient + _CUT_PRIOR_PRECISION * away + held @ away
     # No cut may cross a third of the way to its neighbour, so they stay in order.
     gaps = np.minimum(np.diff(cuts), 1) / 3
     moved = cuts.copy()

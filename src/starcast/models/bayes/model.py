@@ -40,7 +40,6 @@ class Bayes(PosteriorModel):
     )
     ordinal: bool = setting(True, "Use an ordered probit where the ratings are discrete.")
     time_effects: bool = setting(True, "Fit drift, and each user's mood on the day.")
-    half_life: float = setting(0.0, "Days in which a rating's weight halves; 0 for never.", least=0)
 
     def plan(self, train: Sharded) -> tuple[Parts, int]:
         """The parts to fit, and the number of sweeps. Sparse data can tell few factors apart."""
@@ -55,7 +54,7 @@ class Bayes(PosteriorModel):
             if self.who_rated_what is None
             else self.who_rated_what
         )
-        parts = Parts(rank, (seen, seen), self.ordinal, self.time_effects, self.half_life)
+        parts = Parts(rank, (seen, seen), self.ordinal, self.time_effects)
         return parts, max(4, round(self.effort * (300 if is_dense else 80)))
 
     def fit_shards(self, train: Sharded, engine: Engine, seed: int) -> State:

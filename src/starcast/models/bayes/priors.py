@@ -32,7 +32,8 @@ class Regressors:
 
     columns: Shard
     groups: Ints  # Per feature.
-    classes: Ints  # Per entity.
+    classes: Ints  # Per entity, as are the counts of ratings.
+    counts: Floats
 
 
 class Drawn(NamedTuple):
@@ -66,10 +67,15 @@ def start(entities: int, groups: Ints, size: int, is_user: bool, rng: np.random.
 
 
 def redraw_noise(
-    side: State, classes: Ints, evidence: Floats, steadiness: float, rng: np.random.Generator
+    side: State,
+    regressors: Regressors,
+    evidence: Floats,
+    steadiness: float,
+    rng: np.random.Generator,
 ) -> None:
     """Each entity's precision is a gamma draw around its class's, worth `steadiness` ratings."""
-    old, typical, weights = side["precisions"], side["class_precisions"], evidence[:, 3]
+    old, typical = side["precisions"], side["class_precisions"]
+    classes, weights = regressors.classes, regressors.counts
     shape = (np.float32(steadiness) + weights) / 2
     rate = ((steadiness / typical).astype(np.float32)[classes] + evidence[:, 2] / old) / 2
     # The Wilson-Hilferty cube: at these shapes a gamma draw, for the price of a normal one.
@@ -81,6 +87,13 @@ def redraw_noise(
     side["class_precisions"] = _rescaled_classes(typical, classes, shape / rate, share)
     evidence[:, :2] *= (new / old)[:, None]
     side["precisions"] = new
+
+
+def level_noise(items: State, regressors: Regressors, users: State) -> None:
+    """Only the product of the two sides' precisions counts, so leave its level to the users."""
+    level = np.average(items["precisions"], weights=regressors.counts)
+    for key in ("precisions", "class_precisions"):
+        items[key], users[key] = items[key] / level, users[key] * level
 
 
 def _rescaled_classes(typical: Floats, classes: Ints, expected: Floats, share: Floats) -> Floats:

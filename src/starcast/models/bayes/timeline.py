@@ -1,4 +1,4 @@
-"""What time adds: recent ratings weigh more, ratings drift, and a user has a mood on the day.
+"""What time adds: ratings drift, and a user has a mood on the day.
 
 Drift is the sum of three random walks: over the calendar, over the time since the user's first
 rating, and over the time since the item's.
@@ -66,11 +66,6 @@ def mood_slots(timeline: State, user: Ints, time: Floats) -> Ints:
     keys = _day_keys(user, time)
     slots = np.minimum(np.searchsorted(days, keys), len(days) - 1)
     return np.where(days[slots] == keys, slots, -1).astype(np.int32)
-
-
-def root_weights(timeline: State, time: Floats, half_life: float) -> Floats:
-    age = np.nan_to_num(np.maximum(timeline["end"] - time, 0)).astype(np.float32)
-    return np.sqrt(np.maximum(np.exp2(-age / np.float32(half_life)), np.float32(0.25)))
 
 
 def redrawn_drifts(drifts: Floats, sums: Floats, rng: np.random.Generator) -> Floats:
