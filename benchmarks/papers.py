@@ -13,7 +13,9 @@ import polars as pl
 from measure import STARCAST, rmse, run, table
 
 import starcast
-from starcast.models.carrillo.ensembles import PaperBlend
+from starcast.data.pairs import SEGMENTS
+from starcast.models import MODULES
+from starcast.settings import as_text, configured
 
 # One process from files to predictions, as the peer is.
 KNN = """
@@ -22,21 +24,51 @@ bench, among, out = sys.argv[1:]
 fitted = starcast.fit(starcast.read(f"{bench}/train"), starcast.KNN(among=among))
 fitted.predict(starcast.read_pairs(f"{bench}/test")).write_parquet(out)
 """
-OPTIONS = {
-    "carrillo-blend, weights=inverse-error": PaperBlend(weights="inverse-error"),
-    "carrillo-blend, shift=false": PaperBlend(shift=False),
-    "gregory, search=true": starcast.Gregory(search=True),
-    "gregory, override=yelp": starcast.Gregory(override="yelp"),
-}
+COLD = ("new_user", "new_item", "both_new")
+OPTIONS = [
+    ("carrillo-means", {"shift": True}),
+    ("carrillo-means", {"first_ratings": True}),
+    ("carrillo-means", {"half_life": 180}),
+    ("carrillo-means", {"half_life": 730}),
+    ("carrillo-sandbag", {"deviations": 100}),
+    ("carrillo-svd", {"penalty": 0.2}),
+    ("carrillo-clusters", {"centres": "affinity"}),
+    ("carrillo-blend", {"weights": "inverse-error"}),
+    ("carrillo-blend", {"by_segment": False}),
+    ("carrillo-blend", {"shift": False}),
+    ("gregory", {"formula": "everywhere"}),
+    ("gregory", {"formula": "validated"}),
+    ("gregory", {"search": True}),
+    ("gregory", {"computed_weight": 1}),
+    ("gregory", {"override": "yelp"}),
+    ("segments", {"known": "carrillo-svd"} | dict.fromkeys(COLD, "carrillo-means")),
+]
 
 
 def errors(bench: Path) -> str:
+    models = {name: name for name in MODULES if name not in ("auto", "bayes", "als")}
+    for name, changes in OPTIONS:
+        label = " ".join([name, *(f"{key}={as_text(value)}" for key, value in changes.items())])
+        models[label] = configured(name, changes)
     data, exam = starcast.read(bench / "train"), starcast.read_pairs(bench / "test")
-    result = starcast.reproduce(data, test=exam, answers=bench / "answers.csv")
-    found = {name: score.rmse for name, score in result.scores.items() if not score.is_baseline}
-    for name, model in OPTIONS.items():
-        found[name] = rmse(starcast.fit(data, model).predict(exam)["prediction"], bench)
-    rows = [(f"`{name}`", f"{found[name]:.4f}") for name in sorted(found, key=found.get)]
+    result = starcast.evaluate(
+        data, models, test=exam, answers=bench / "answers.csv", ranking=False
+    )
+    rows = []
+    for model in sorted(result.to_dict()["models"], key=lambda model: model["rmse"]):
+        figures = [model, *(model["segments"][segment] for segment in SEGMENTS)]
+        rows.append([f"`{model['name']}`", *(f"{part['rmse']:.4f}" for part in figures)])
+    return table([f"RMSE on {bench.name}", "all", *SEGMENTS], rows)
+
+
+def features(bench: Path) -> str:
+    """What each of the items' columns is worth to Gregory's ensemble."""
+    data, exam = starcast.read(bench / "train"), starcast.read_pairs(bench / "test")
+    rows = []
+    for column in ("name", "categories", "postcode", "checkins"):
+        fewer = starcast.Dataset(data.ratings, data.users, data.items.drop(column))
+        error = rmse(starcast.fit(fewer, "gregory").predict(exam)["prediction"], bench)
+        rows.append([f"`gregory` without `{column}`", f"{error:.4f}"])
     return table(["Model", f"RMSE on {bench.name}"], rows)
 
 
@@ -74,7 +106,8 @@ def main() -> None:
     # Processes first: a child's peak memory starts from that of its parent.
     print(neighbours(args.sets / "bench", args.peers, args.peer_python), end="\n\n", flush=True)
     print(reproduction(args.sets / "yelp-2013" / "yelp_training_set"), end="\n\n", flush=True)
-    print(errors(args.sets / "bench" / "yelp-replay"))
+    print(errors(args.sets / "bench" / "yelp-replay"), end="\n\n", flush=True)
+    print(features(args.sets / "bench" / "yelp-replay"))
 
 
 if __name__ == "__main__":

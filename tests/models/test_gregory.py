@@ -92,9 +92,10 @@ def test_an_item_is_not_its_own_match_and_computed_averages_weigh_less(street):
 def test_word_bias_is_found_and_can_be_overridden(street):
     biases = features.word_biases(encode(street)[1])
     assert biases == [("gala", 1.5, 3), ("trio", 1.5, 3), ("trio gala", 1.5, 3), ("chain", -1.5, 4)]
-    fitted = starcast.fit(street, Gregory(override="Gala"))
-    new = {"item": ["event", "other"], "name": ["Winter gala!", "Galaxy"]}
-    assert predict(fitted, "ub e, n event, n other", items=new) == approx([5, 5, 3.5])
+    new = {"item": ["event", "own", "other"], "name": ["Winter gala!", "Gala's Ball", "Galaxy"]}
+    for word in "Gala", "gala's":
+        fitted = starcast.fit(street, Gregory(override=word))
+        assert predict(fitted, "ub e, n event, n own, n other", items=new) == approx([5, 5, 5, 3.5])
 
 
 def test_an_override_that_new_names_would_miss_is_reported(street, caplog):

@@ -87,7 +87,8 @@ class Gregory(Model):
     def _overridden(self, items: Attributes) -> dict[str, Bools]:
         """For each way to read a name, which labels hold the word, alone or with an s."""
         labels_of(items, NAME)
-        phrase = " ".join(re.findall(r"\w+", re.sub("['\u2019]", "", self.override.lower())))
+        plain = re.sub("['\u2019](s$)?", "", self.override.strip().lower())
+        phrase = " ".join(re.findall(r"\w+", plain))
         pattern = re.compile(rf"\b{phrase}s?\b" if phrase else "(?!)")
         found = {
             group: np.array([bool(pattern.search(label)) for label in items.groups[group].labels])
