@@ -17,6 +17,8 @@ from starcast.server.schemas import ExplainQuestion, Pair, PredictQuestion, Reco
 
 Answer = dict[str, Any]
 
+FAULTS = (Exception, pl.exceptions.PanicException)  # Polars' panic is no Exception.
+
 _notices: ContextVar[list[str] | None] = ContextVar("notices", default=None)
 
 

@@ -7,7 +7,6 @@ from itertools import compress, islice
 import polars as pl
 from pydantic_core import to_json
 
-from starcast.errors import InputError
 from starcast.predictor import Predictor
 from starcast.server import answers
 from starcast.server.schemas import Pair, PredictQuestion
@@ -57,7 +56,7 @@ class Batcher:
                 found = await asyncio.get_running_loop().run_in_executor(
                     self._thread, together, self._model.predictor, questions, self._probabilities
                 )
-            except Exception:  # Asked alone, each meets the fault again only if it is its own.
+            except answers.FAULTS:  # Asked alone, each meets it again only if it is its own.
                 found = [None] * len(batch)
             for (_, future), answer in zip(batch, found, strict=True):
                 if not future.done():
@@ -70,10 +69,7 @@ def together(
     """One answer for each question; None wherever company could have changed what is said."""
     pairs = answers.pair_frame([pair for question in questions for pair in question.pairs])
     with answers.kept_notices() as notices:
-        try:
-            frame = predictor.predict(pairs, probabilities=probabilities)
-        except InputError:
-            return [None] * len(questions)
+        frame = predictor.predict(pairs, probabilities=probabilities)
     if notices:
         return [None] * len(questions)
     rows = frame.to_dicts()

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from starcast.predictor import Predictor
 from starcast.reporting import notice
-from starcast.server.answers import warm_up
+from starcast.server.answers import FAULTS, warm_up
 from starcast.storage import load
 
 _SECONDS_BETWEEN_LOOKS = 0.25
@@ -30,7 +30,7 @@ class WatchedModel:
         self._seen = signature
         try:
             self.predictor = self._warmed()
-        except Exception as error:  # Whatever is wrong with the file, the old model still works.
+        except FAULTS as error:  # Whatever is wrong with the file, the old model still works.
             self.is_stale = True
             notice(f"Still serving the earlier model, because its replacement failed: {error}")
         else:
