@@ -9,6 +9,7 @@ import re
 import shutil
 import socket
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Iterable, Iterator
@@ -52,6 +53,7 @@ def serving(model: Path) -> Iterator[tuple[int, int]]:
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         try:
             for line in process.stderr:
+                print(line, end="", file=sys.stderr)
                 if found := re.search(r"http://.*:(\d+)/", line):
                     yield int(found[1]), process.pid
                     return
