@@ -61,13 +61,13 @@ def test_the_page_is_whole_offline_and_keeps_names_as_text(planted, browser, tmp
         assert page.inner_text("h1") == planted.verdict
         assert page.locator("h2").all_inner_texts() == [
             "Comparison",
+            "Recommendations",
             "Error by segment",
             "Known against unknown",
             "Error by history length",
             "Error by popularity",
             "Error over time",
             "Calibration",
-            "Recommendations",
             "Most and least liked",
             "Published",
             "By parity",
