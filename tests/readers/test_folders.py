@@ -96,7 +96,7 @@ def test_training_and_test_files_are_kept_apart(folder):
 @pytest.mark.parametrize(
     ("files", "message"),
     [
-        ({"may.csv": FILES["ratings.csv"], "june.csv": HEADER}, "'june.csv', 'may.csv'"),
+        ({"raw.csv": FILES["ratings.csv"], "clean.csv": HEADER}, "'clean.csv', 'raw.csv'"),
         (
             {"train.csv": "a,b,c\nx,y,1\n", "test.csv": FILES["ratings.csv"]},
             "train.csv has no user",
@@ -184,3 +184,26 @@ def test_input_past_a_limit_is_refused(save, monkeypatch, limit, value, content)
     monkeypatch.setattr(limits, limit, value)
     with pytest.raises(InputError, match="limit"):
         read(save("input", content))
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"jan.csv": "user,item,rating\na,x,4\n", "mar.csv": "rating,user,item\n2,b,y\n"},
+        {"part-0.csv": "user,item,rating\na,x,4\n", "part-1.csv": "b,y,2\n"},
+        {"r1.csv": "user,item,rating\na,x,4\n", "r2.csv": "User,Item,Rating\nb,y,2\n"},
+    ],
+)
+def test_parts_need_neither_numbers_nor_one_spelling(folder, files):
+    assert read(folder(files)).ratings.rows() == [("a", "x", 4), ("b", "y", 2)]
+
+
+def test_hours_and_attributes_may_be_tables_of_their_own(folder):
+    files = {
+        "review.csv": "user_id,business_id,stars\nu,a,4\nu,b,2\n",
+        "business.csv": 'business_id,name\na,"""Ann\'s"""\nb,Bo\n',
+        "business_attributes.csv": "business_id,RestaurantsPriceRange2\nb,Na\na,2\n",
+        "business_hours.csv": "business_id,monday,tuesday\na,7:30-17:0,None\n",
+    }
+    items = read(folder(files)).items.select("name", "price", "hours_per_week")
+    assert items.rows() == [("Ann's", 2, 9.5), ("Bo", None, None)]

@@ -73,7 +73,7 @@ def test_quoted_fields_may_span_blocks(save, monkeypatch, rows, size, quoting):
     rows = [[f"u{n}", *(f"x{cell}x" for cell in row)] for n, row in enumerate(rows)]
     text = io.StringIO()
     writer = csv.writer(text, quoting=quoting, lineterminator="\n")
-    writer.writerows([NAMES[:2] + ["text"], *rows])
+    writer.writerows([["user", "item", "text"], *rows])
     path = save("a.csv", text.getvalue())
     table = Delimited(File(path, PurePosixPath("a.csv"), "a.csv"), [])
     monkeypatch.setattr(table, "_blocks", partial(table._blocks, size))

@@ -113,12 +113,22 @@ def test_parquet_partitions_keep_their_column(tmp_path):
         ("a.csv", "<!DOCTYPE html><p>Sign in", "web page"),
         ("a.json", json.dumps(RECORDS[0]) + '\n\n{"user": "a', r"a\.json, line 3: truncated"),
         ("a.json", json.dumps(RECORDS)[:-9], "truncated"),
+        ("a.json", json.dumps({"ratings": RECORDS}, indent=1), "one JSON record a line"),
+        ("a.json", '{"user": {"0": "a"}, "item": {"0": "b"}, "rating": {"0": 3}}', "orient="),
         ("a.parquet", b"PAR1\x15\x00", "damaged Parquet"),
     ],
 )
 def test_errors_name_the_cause(save, name, content, message):
     with pytest.raises(InputError, match=message):
         read(save(name, content))
+
+
+@pytest.mark.parametrize(
+    ("cell", "item"),
+    [(r'"The \"Pit\", \\"', 'The "Pit", \\'), (r'"C:\"', "C:\\"), (r'"a\""b"', r"a\"b")],
+)
+def test_quotes_may_be_escaped_with_backslashes(save, cell, item):
+    assert read(save("a.csv", f"user,item,rating\nu,{cell},3\n")).ratings.rows() == [("u", item, 3)]
 
 
 def test_a_missing_path_offers_the_nearest(save, tmp_path):

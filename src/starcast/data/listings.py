@@ -110,6 +110,8 @@ def tidy_listings(columns: Columns) -> Columns:
         )
     if "city" in columns:
         columns.pop("address", None)
+    if "name" in columns and columns["name"].dtype == pl.String:  # Quoted twice in 2018's CSV.
+        columns["name"] = columns["name"].str.replace(r'^"([^"]+)"$', "$1")
     for name in [name for name in columns if name.startswith("attributes_")]:
         column = columns.pop(name)
         if column.dtype == pl.String:

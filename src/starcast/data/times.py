@@ -21,6 +21,9 @@ _CLOCK = (
     r"\s*(?<half>[ap]m)?\s*(?:z|utc|gmt)?\s*"
     r"(?:(?<sign>[-+])(?<zone_hours>\d{1,2}):?(?<zone_minutes>\d{2})?)?(?:\s*(?:utc|\(.*\)))?"
 )
+# The zones that mail headers and online forms give by name, and Central Europe's.
+_HOURS = {"est": -5, "edt": -4, "cst": -6, "cdt": -5, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7}
+_ZONES = {f" {name}": f" {hours:+03}00" for name, hours in (_HOURS | {"cet": 1, "cest": 2}).items()}
 _WEEKDAY = r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*"
 # The shapes of a date once its clock is gone and its separators are single spaces.
 _SHAPES = (
@@ -87,7 +90,7 @@ def _from_numbers(numbers: pl.Series, raw: RawTable) -> pl.Series:
 
 def _split(text: pl.Series) -> pl.DataFrame:
     """Each text with its clock's fields, and its date with single spaces for separators."""
-    lower = pl.col("text").str.to_lowercase()
+    lower = pl.col("text").str.to_lowercase().str.replace_many(_ZONES)
     day = lower.str.replace(_CLOCK, " ").str.replace(_WEEKDAY, "")
     day = day.str.replace_all(r"[\s,./-]+", " ").str.strip_chars()
     parts = text.to_frame("text").with_columns(date=day, clock=lower.str.extract_groups(_CLOCK))
@@ -153,7 +156,7 @@ def _assemble(parts: pl.DataFrame, order: str) -> pl.Series:
 
 
 def _patterns(cell: str) -> dict[str, str]:
-    """The strptime pattern of a date in digits, under "ymd" or under each order that it may have."""
+    """The strptime pattern of a date in digits, for each order that it may have."""
     match = _IN_DIGITS.fullmatch(cell)
     if match is None:
         return {}

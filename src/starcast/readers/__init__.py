@@ -15,7 +15,7 @@ from starcast.data.raw import RawTable, as_raw
 from starcast.errors import InputError
 from starcast.readers import loading, yelp
 from starcast.readers.archives import Workspace
-from starcast.readers.folders import Found, find
+from starcast.readers.folders import Found, find, find_side
 from starcast.readers.search import Search
 from starcast.readers.table import load
 
@@ -56,6 +56,10 @@ def side_tables(
             tables[side] = as_raw(table, f"The {side} table")
         elif side in found.sides:
             tables[side] = loading.load_side(found.sides[side], side)
+    for topic in yelp.SUPPLEMENTS:
+        if topic in found.sides:
+            more = loading.load_side(found.sides[topic], "item")
+            yelp.supplement(tables["item"], more, topic, columns.get("item"))
     if "checkin" in found.sides and (checkins := loading.load_checkins(found.sides["checkin"])):
         tables["item"] = yelp.with_checkins(tables.get("item"), checkins, columns.get("item"))
     return tables.get("user"), tables.get("item")
@@ -110,13 +114,8 @@ def read_pairs(
 def read_entities(path: PathLike, side: str) -> pl.DataFrame:
     """Read the table of users or of items in a file, folder or archive. `side` says which."""
     with reading(path) as space:
-        search = Search(path, None, space)
-        raw = loading.load_side(search.only_table(side), side)
-        if side == "item" and (groups := search.groups("checkin")):
-            parts = search.single(groups, "checkin table", "Remove one.")
-            if checkins := loading.load_checkins(parts):
-                raw = yelp.with_checkins(raw, checkins, None)
-        return entity_table(raw, side)
+        tables = side_tables(find_side(Search(path, None, space), side), (None, None), {}, space)
+        return entity_table(tables[SIDES.index(side)], side)
 
 
 def read_answers(source: Any) -> pl.DataFrame:

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import Any
@@ -20,6 +21,8 @@ from starcast.readers.table import BLOCK, SAMPLE, blocks
 SEPARATORS = ("::", "\t", ";", "|", ",", " ")
 ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
 _ONE_CHARACTER = "\x1f"  # Stands in for "::", as parsers split on single characters.
+# Spark and MySQL write a quote as \", which plain CSV could only follow with one of these marks.
+_ESCAPED_QUOTE = re.compile(r'\\"[^",;\n]')
 _SAMPLE_ROWS = 2 * MOST_TITLE_ROWS
 _BATCH_ROWS = 50_000
 _SAVE_AS = "Save it as CSV UTF-8."
@@ -34,6 +37,10 @@ def _encoding(file: File) -> str:
     options = {"cp_isolation": ENCODINGS, "threshold": 100.0, "preemptive_behaviour": False}
     fitting = {e for match in from_bytes(head, **options) for e in match.could_be_from_charset}  # type: ignore[arg-type]
     return next((encoding for encoding in ENCODINGS if encoding in fitting), "utf_8")
+
+
+def _with_doubled_quotes(text: str) -> str:
+    return "\\".join(part.replace('\\"', '""') for part in text.split("\\\\"))
 
 
 def _reader(lines: Iterable[str], separator: str, quoted: bool) -> Any:
@@ -75,7 +82,11 @@ class Delimited(Grid):
         csv.field_size_limit(max(csv.field_size_limit(), limits.LONGEST_LINE))
         self.encoding = _encoding(file)
         if not self.encoding.startswith("utf"):
-            self.notices.append(f"{self.label}: not UTF-8, so read as Western European text.")
+            self.notices.append(
+                f"{self.label}: not UTF-8, so read as Western European text. If its letters come "
+                "out wrong, save it as CSV UTF-8."
+            )
+        self._backslashes = False
         text = next(self._blocks(SAMPLE), "")
         if text[:SAMPLE].count("\0") > len(text[:SAMPLE]) / 20 or text.startswith(("%PDF", "\x80")):
             raise InputError(f"{self.label} is not a text table, or is damaged. {_SAVE_AS}")
@@ -84,6 +95,9 @@ class Delimited(Grid):
         self.separator = max(ways, key=lambda way: _fit(ways[way][0], way, named))
         self._mark = _ONE_CHARACTER if self.separator == "::" else self.separator
         rows, self.quoted = ways[self.separator]
+        if self.separator in ",;" and _ESCAPED_QUOTE.search(next(self._blocks(), "")):
+            self._backslashes = True
+            rows, self.quoted = self._split(next(self._blocks(SAMPLE)), self.separator)
         self.read_header(rows, named)
         self._widths = self._allowed_widths(rows)
         if not self.columns and text.strip(" \n\t,;"):
@@ -114,7 +128,8 @@ class Delimited(Grid):
         encoding = "utf-8-sig" if self.encoding == "utf_8" else self.encoding
         with self.path.open(encoding=encoding) as stream:
             try:
-                yield from blocks(stream, self.label, size)
+                pieces = blocks(stream, self.label, size)
+                yield from map(_with_doubled_quotes, pieces) if self._backslashes else pieces
             except UnicodeError:
                 raise InputError(
                     f"{self.label} mixes encodings, or is cut within a character. {_SAVE_AS}"

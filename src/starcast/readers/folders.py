@@ -7,7 +7,17 @@ from pathlib import PurePosixPath
 from starcast.data.columns import listing
 from starcast.data.raw import counted
 from starcast.errors import InputError
-from starcast.readers.names import ANSWERS, HELD_OUT, TRAINING, family, named_kind, own_words, says
+from starcast.readers import movielens, yelp
+from starcast.readers.names import (
+    ANSWERS,
+    HELD_OUT,
+    TRAINING,
+    VERSIONS,
+    family,
+    named_kind,
+    own_words,
+    says,
+)
 from starcast.readers.search import MAIN_KINDS, Search
 from starcast.readers.table import Parts, Table
 
@@ -25,6 +35,16 @@ class Found:
 
 def _prefer(groups: list[Parts], test: Callable[[Table], bool]) -> list[Parts]:
     return [parts for parts in groups if test(parts[0])] or groups
+
+
+def _are_parts(groups: list[Parts]) -> bool:
+    """Whether files such as jan.csv and feb.csv are one table, rather than versions of one."""
+    tables = [parts[0] for parts in groups]
+    kinds = {(t.name.parent, t.name.suffix, frozenset(t.columns)) for t in tables}
+    return len(kinds) == 1 and not any(
+        VERSIONS.intersection(own_words(t.name)) or movielens.FILE_NAMES.fullmatch(t.name.name)
+        for t in tables
+    )
 
 
 def _main(search: Search, purpose: str) -> Parts:
@@ -54,7 +74,15 @@ def _main(search: Search, purpose: str) -> Parts:
         search.raise_failure()
     if not groups:
         return []
-    return search.single(groups, f"table of {purpose}", "Give the one to read, or its folder.")
+    if len(groups) > 1 and _are_parts(groups):
+        search.raise_failure(lambda name: named_kind(name) is None)
+        groups = [[part for parts in groups for part in parts]]
+        groups[0][0].notices.append(
+            f"{search.path}: read {len(groups[0])} tables with the same columns as one: "
+            f"{listing([part.title for part in groups[0]], 3)}."
+        )
+    remedy = "Give the one to read, or number them in one folder to read them as one."
+    return search.single(groups, f"table of {purpose}", remedy)
 
 
 def _side(search: Search, kind: str, main: PurePosixPath | None, purpose: str) -> Parts:
@@ -79,6 +107,16 @@ def _side(search: Search, kind: str, main: PurePosixPath | None, purpose: str) -
     return search.single(best, f"{kind} table", remedy) if best else []
 
 
+def _supplements(search: Search, items: Table) -> dict[str, Parts]:
+    """Tables such as business_hours.csv beside business.csv."""
+    return {
+        topic: parts
+        for parts in search.groups("item")
+        for topic in yelp.SUPPLEMENTS
+        if parts[0].name == items.name.with_stem(f"{items.name.stem}_{topic}")
+    }
+
+
 def _nothing(search: Search, purpose: str) -> InputError:
     seen = [f"{t.title} has {listing(t.columns, 6) or 'no columns'}" for t in search.tables[:5]]
     found = f" ({'; '.join(seen)})" if seen else ""
@@ -89,7 +127,7 @@ def _nothing(search: Search, purpose: str) -> InputError:
 
 
 def _left_out(search: Search, found: Found) -> list[str]:
-    used = [parts[0] for parts in (found.main, *found.sides.values()) if parts]
+    used = {part for parts in (found.main, *found.sides.values()) for part in parts}
     unused = [parts[0] for parts in search.groups() if parts[0] not in used]
     if found.main and len(family(found.main[0].name).parts) == 1:  # No one expects these in.
         unused = [t for t in unused if not (says(t.name.parent, HELD_OUT) or says(t.name, ANSWERS))]
@@ -121,7 +159,17 @@ def find(search: Search, purpose: str, sides: Sequence[str], main_optional: bool
         found.sides = {
             kind: parts for kind in sides if (parts := _side(search, kind, main, purpose))
         }
+    if "item" in found.sides:
+        found.sides |= _supplements(search, found.sides["item"][0])
     if not (found.main or found.sides):
         raise _nothing(search, purpose)
     found.notices = _left_out(search, found)
+    return found
+
+
+def find_side(search: Search, side: str) -> Found:
+    """The one table of users or of items, and those that add to it."""
+    found = Found(sides={side: search.only_table(side)})
+    if side == "item" and (groups := search.groups("checkin")) and groups != [found.sides[side]]:
+        found.sides["checkin"] = search.single(groups, "checkin table", "Remove one.")
     return found

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import polars as pl
 
+from starcast.data.columns import lookup
 from starcast.data.raw import counted, distinct_names
 from starcast.readers.headers import Row, filled, find_header
 from starcast.readers.table import Table
@@ -39,6 +40,12 @@ class Grid(Table):
         self.columns = distinct_names(top if self.has_header else [None] * len(top))
         data = [row for row in rows[self.first_row :] if len(row) == len(top) and filled(row)]
         self.sample = pl.DataFrame(data, dict.fromkeys(self.columns, pl.String), orient="row")
+
+    def follow(self, first: Table) -> None:
+        if self.has_header:
+            self.rename(distinct_names(lookup(first.columns, n) or n for n in self.columns))
+        elif first.has_header and len(self.columns) == len(first.columns):  # Cut up by `split`.
+            self.rename(first.columns)
 
     def batches(self, columns: Sequence[str]) -> Iterator[pl.DataFrame]:
         self._lines = []

@@ -1,5 +1,6 @@
 """One JSON record a line, or one array of records. Values are read as text, nested ones as JSON."""
 
+import codecs
 import json
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
@@ -35,6 +36,10 @@ def _keys(records: Sequence[Record]) -> list[str]:
     return list(map(plain, dict.fromkeys(chain.from_iterable(records))))
 
 
+def _holds_columns(record: Record) -> bool:
+    return bool(record) and all(isinstance(value, dict | list) for value in record.values())
+
+
 class JsonLines(Table):
     is_sparse = True
 
@@ -42,7 +47,13 @@ class JsonLines(Table):
         super().__init__(file)
         self.encoding = json.detect_encoding(file.head(4))
         first = next(filter(bytes.strip, self._blocks(SAMPLE)), b"")
-        records = list(islice(self._records(first, 0), _SAMPLE_ROWS))
+        spread_out = first.lstrip(codecs.BOM_UTF8).split(b"\n", 1)[0].strip() == b"{"
+        records = [] if spread_out else list(islice(self._records(first, 0), _SAMPLE_ROWS))
+        if spread_out or (len(records) == 1 and _holds_columns(records[0])):
+            raise InputError(
+                f"{self.label} is neither one JSON record a line nor one array of records. "
+                'Save it as one of those; in pandas, to_json(orient="records", lines=True).'
+            )
         self.columns = _keys(records)
         self.check_width(len(self.columns))
         self.sample = _frame(records[:20], self.columns)

@@ -18,6 +18,7 @@ _NEVER_READ = wordset(
 )
 ANSWERS = wordset("answer answers solution solutions truth prediction predictions")
 HELD_OUT = wordset("test testing val valid validation dev holdout probe")
+VERSIONS = wordset("all copy backup bak old new raw clean cleaned final full small sample subset")
 TRAINING = wordset("train training base")
 _PART_NUMBER = re.compile(r"[0-9a-f]{8}(?:-?[0-9a-f]{4}){3}-?[0-9a-f]{12}|\d+")
 _PART_WORDS = wordset("part data chunk shard c snappy zstd of r m")

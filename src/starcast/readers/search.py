@@ -132,6 +132,7 @@ class Search:
         first, *others = groups[0]
         self.raise_failure(lambda name: family(name) == family(first.name))
         for part in others:
+            part.follow(first)
             if set(part.columns) != set(first.columns) and not (
                 part.is_sparse and self.kind(part) == self.kind(first)
             ):

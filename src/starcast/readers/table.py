@@ -52,6 +52,9 @@ class Table(ABC):
         self.columns = [*names[: len(self.columns)], *self.columns[len(names) :]]
         self.sample.columns = self.columns
 
+    def follow(self, first: "Table") -> None:  # noqa: B027
+        """As a later part of a table, take the first part's column names where they fit."""
+
     def filled_width(self) -> int:
         """The number of columns, less any empty ones at the end."""
         return max(

@@ -23,6 +23,7 @@ FIELDS = {
     "user": ("name", "average_stars", "votes", "useful", "funny", "cool", "fans"),
     "item": ("categories", "latitude", "longitude", "stars", "attributes", "hours"),
 }
+SUPPLEMENTS = ("attributes", "hours")  # Tables of their own in the CSV release of 2018.
 _COUNT_IN_RECORD = r"""['"]: ?(\d+)"""
 _COUNT_IN_LIST = r""":(\d+)['"]"""
 
@@ -94,9 +95,24 @@ def with_checkins(items: RawTable | None, checkins: RawTable, in_ratings: str | 
     totals = rows.drop_nulls("item").group_by("item", maintain_order=True).sum()
     if items is None or not items.frame.width:
         return RawTable(totals, checkins.name, notices=checkins.notices)
-    key = id_column(items.frame.columns, "item", in_ratings, items.name)
-    listed = clean_ids(RawTable(items.frame, items.name), key)[0].to_frame("item")
-    joined = listed.join(totals, "item", "left", maintain_order="left")
-    items.frame = items.frame.with_columns(joined[roles.CHECKINS].fill_null(0))
+    items.frame = items.frame.with_columns(_aligned(totals, items, in_ratings).fill_null(0))
     items.notices += checkins.notices
     return items
+
+
+def supplement(items: RawTable, more: RawTable, topic: str, in_ratings: str | None) -> None:
+    """Give the item table the columns of `more`, named as the JSON releases would flatten."""
+    key = id_column(more.frame.columns, "item", in_ratings, more.name)
+    rows = more.frame.drop(key).rename(lambda name: f"{topic}_{name}")
+    rows = rows.with_columns(pl.col(pl.String).replace("Na", None), item=clean_ids(more, key)[0])
+    items.frame = items.frame.with_columns(
+        _aligned(rows.unique("item", keep="first"), items, in_ratings)
+    )
+    items.notices += more.notices
+
+
+def _aligned(rows: pl.DataFrame, items: RawTable, in_ratings: str | None) -> pl.DataFrame:
+    """For each row of the item table, the other columns of the one of `rows` with its id."""
+    key = id_column(items.frame.columns, "item", in_ratings, items.name)
+    listed = clean_ids(RawTable(items.frame, items.name), key)[0].to_frame("item")
+    return listed.join(rows, "item", "left", maintain_order="left").drop("item")
