@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from starcast.cli import run
+from starcast.cli.app import COMMANDS, option_names
 from starcast.models.base import DEFINED
 
 ROOT = Path(__file__).parents[1]
@@ -69,3 +70,10 @@ def test_links_lead_to_files(page):
     prose = re.sub(r"```.*?```|`[^`]*`", "", page.read_text("utf-8"), flags=re.DOTALL)
     targets = re.findall(r"\]\((?!https?:)([^)#\s]+)", prose)
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+@pytest.mark.parametrize("command", [c.__name__ for group in COMMANDS.values() for c in group])
+def test_the_reference_has_every_command_and_option(command):
+    text = (ROOT / "docs" / "cli.md").read_text("utf-8")
+    assert f"\n## {command}\n" in text
+    assert option_names(command) <= set(re.findall(r"-[-a-z]+", text))

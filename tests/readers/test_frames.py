@@ -193,3 +193,8 @@ def test_rows_of_units_and_totals_are_no_items(caplog):
 def test_a_late_row_with_the_other_order_is_noticed():
     with pytest.raises(InputError, match="month first"):
         times(["13/02/2024"] * 3001 + ["02/13/2024"])
+
+
+def test_visitors_need_no_id():
+    table = PairTable([(None, "b1"), ("ann", "b2")], user_optional=True)
+    assert (table.pairs.rows(), table.notices) == ([(None, "b1"), ("ann", "b2")], [])

@@ -28,6 +28,8 @@ def completion(shell: Annotated[Literal["bash", "zsh", "fish"], option("Your she
       source <(starcast completion bash)
     """
     print(app.generate_completion(prog_name="starcast", shell=shell))
+    if shell == "zsh":  # As generated, the script defines its function but never registers it.
+        print("compdef _cyclopts_starcast starcast")
 
 
 def _version() -> str:
@@ -77,13 +79,17 @@ def parse(tokens: Sequence[str]) -> tuple[Callable[..., Any], BoundArguments]:
     """The function that a command line asks for, and its arguments."""
     name = tokens[0] if tokens and tokens[0] in app and tokens[0][0] != "-" else ""
     if name and any(token in _ATTACHED for token in tokens):
-        names = {n for each in app[name].assemble_argument_collection() for n in each.names}
-        tokens = _attached(tokens, {"--", "--help", *(n for n in names if n.startswith("-"))})
+        tokens = _attached(tokens, {"--", "--help", *option_names(name)})
     try:
         command, bound, _ = app.parse_args(tokens, print_error=False, exit_on_error=False)
     except CycloptsError as error:
         raise InputError(f"{error}\nSee `{f'starcast {name}'.strip()} --help`.") from None
     return command, bound
+
+
+def option_names(command: str) -> set[str]:
+    arguments = app[command].assemble_argument_collection(default_parameter=app.default_parameter)
+    return {name for each in arguments for name in each.names if name.startswith("-")}
 
 
 def _attached(tokens: Sequence[str], options: set[str]) -> list[str]:

@@ -211,7 +211,9 @@ def clean_ratings(
     return _without_repeats(rows, raw), scale
 
 
-def clean_pairs(raw: RawTable, found: dict[str, str], date_order: str | None) -> pl.DataFrame:
+def clean_pairs(
+    raw: RawTable, found: dict[str, str], date_order: str | None, user_optional: bool = False
+) -> pl.DataFrame:
     """Every row of a table of pairs, in order, with null for an id that is empty or lost."""
     columns = {
         "user": None
@@ -222,7 +224,7 @@ def clean_pairs(raw: RawTable, found: dict[str, str], date_order: str | None) ->
         if side in found:
             ids, lost = clean_ids(raw, found[side])
             columns[side] = ids
-            if ids.has_nulls():
+            if lost or (ids.has_nulls() and not (user_optional and side == "user")):
                 why = f"empty or {_LOST}" if lost else "empty"
                 raw.note(
                     f"the {side} id is {why} in {counted(ids.null_count(), 'row')}, "

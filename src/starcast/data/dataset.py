@@ -168,7 +168,7 @@ class PairTable(_Tables):
         self.columns = find_columns(
             raw.frame.columns, columns, raw.name, required, ("user", "time")
         )
-        self.pairs = clean_pairs(raw, self.columns, date_order)
+        self.pairs = clean_pairs(raw, self.columns, date_order, user_optional)
         described = self._raw_entities(users, items)
         self.users, self.items = self._entities(described)
         self._announce({"pairs": raw}, described)
