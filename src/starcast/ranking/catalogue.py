@@ -1,7 +1,7 @@
 """The items that can be recommended, and the filters that narrow them."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -10,13 +10,11 @@ import polars as pl
 
 from starcast.arrays import Bools, Floats, Ints
 from starcast.data import roles
-from starcast.data.dataset import as_id
+from starcast.data.dataset import as_id, entity_table
 from starcast.data.encoding import Encoder, Ids, Roster, display_names
 from starcast.data.pairs import Attributes, Side, Tokens
 from starcast.errors import InputError, nearest
 from starcast.ranking import geography
-
-_MOST_COMPARED = 20_000  # Ids that a misspelt one is compared with.
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,19 +25,24 @@ class Catalogue:
     newcomers: Attributes
     new_ids: Ids
     new_names: pl.Series
+    categories: Tokens | None
 
     @classmethod
     def of(cls, encoder: Encoder, opened: pl.DataFrame | None = None) -> "Catalogue":
         """`opened` is a clean table of items. Those that have ratings stay as they were fitted."""
         roster = encoder.items
+        categories = roster.attributes.groups.get(roles.CATEGORIES)
         if opened is None:
             none = pl.Series("id", [], pl.String)
-            return cls(roster, roster.attributes.stranger, Ids(none), none)
+            return cls(roster, roster.attributes.stranger, Ids(none), none, categories)
         listed = roster.ids.find(opened["item"])
         described = (roster.counts[listed] == 0) & (opened.width > 1)
         opened = opened.filter((listed < 0) | described).sort("item")
         names = display_names(opened, pl.int_range(len(opened), eager=True), len(opened))
-        return cls(roster, roster.describe(opened, encoder.scale), Ids(opened["item"]), names)
+        if opened.schema.get(roles.CATEGORIES) == pl.List:
+            categories = _with_opened(categories, len(roster.ids), opened[roles.CATEGORIES])
+        newcomers = roster.describe(opened, encoder.scale)
+        return cls(roster, newcomers, Ids(opened["item"]), names, categories)
 
     def __len__(self) -> int:
         return len(self.roster.ids) + len(self.new_ids)
@@ -63,8 +66,9 @@ class Catalogue:
         return geography.points_of(self.attributes)[: len(self)]
 
     @cached_property
-    def categories(self) -> Tokens | None:
-        return self.attributes.groups.get(roles.CATEGORIES)
+    def _folded_categories(self) -> Any:
+        assert self.categories is not None
+        return np.array([label.casefold() for label in self.categories.labels])
 
     @cached_property
     def table(self) -> pl.DataFrame:
@@ -86,7 +90,7 @@ class Catalogue:
 
     def find(self, ids: Iterable[Any]) -> Ints:
         """The number of each item, all of which must be known."""
-        wanted = as_ids(ids)
+        wanted = as_ids(ids, "item")
         index = self.roster.ids.find(wanted)
         if len(self.new_ids):
             opened = self.new_ids.find(wanted)
@@ -100,7 +104,7 @@ class Catalogue:
     def allowed(
         self,
         category: str | Iterable[str] | None,
-        among: Iterable[Any] | None,
+        among: Ints | None,
         include_closed: bool,
     ) -> Bools:
         """Per item, whether it passes these filters."""
@@ -109,9 +113,9 @@ class Catalogue:
             listed = self.roster.ids.find(self.new_ids.values)
             passes[listed[listed >= 0]] = False
         if category is not None:
-            passes &= self._in_any([category] if isinstance(category, str) else list(category))
+            passes &= self._in_any(_several(category))
         if among is not None:
-            passes &= np.bincount(self.find(among), minlength=len(self)) > 0
+            passes &= np.bincount(among, minlength=len(self)) > 0
         return passes
 
     def distances(self, near: str | tuple[float, float]) -> Floats:
@@ -124,13 +128,13 @@ class Catalogue:
             )
         return distances
 
-    def _in_any(self, names: list[str]) -> Bools:
+    def _in_any(self, names: Iterable[Any]) -> Bools:
         if (tokens := self.categories) is None:
             raise InputError(
                 "This model's items have no categories to filter by. Fit on an item table with "
                 "a 'categories' column, or list the items to choose among."
             )
-        folded = np.array([label.casefold() for label in tokens.labels])
+        folded = self._folded_categories
         wanted = np.zeros(len(folded), bool)
         for name in map(str, names):
             if not (same := folded == name.strip().casefold()).any():
@@ -147,10 +151,7 @@ class Catalogue:
         if len(named):
             meant = ", ".join(map(repr, named["item"].head(3)))
             return f" That is a name: give its id instead ({meant})."
-        ids = self.table["item"]
-        if len(ids) > _MOST_COMPARED:
-            ids = ids.filter(ids.str.starts_with(text[:3]) | ids.str.ends_with(text[-3:]))
-        return nearest(text, ids.head(_MOST_COMPARED))
+        return nearest(text, self.table["item"])
 
 
 def is_open(items: Attributes) -> Bools:
@@ -158,7 +159,25 @@ def is_open(items: Attributes) -> Bools:
     return items.number(roles.OPEN) != 0
 
 
-def as_ids(ids: Any) -> pl.Series:
-    """One id, or any collection of them, as texts."""
-    several = isinstance(ids, Iterable) and not isinstance(ids, str)
-    return pl.Series("id", [as_id(one) for one in (ids if several else [ids])], pl.String)
+def as_ids(ids: Any, side: str) -> pl.Series:
+    """One id, any collection of them, or a table with a column of them, as texts."""
+    if hasattr(ids, "columns"):
+        return entity_table(ids, side)[side]
+    return pl.Series(side, [as_id(one) for one in _several(ids)], pl.String)
+
+
+def _several(given: Any) -> Iterable[Any]:
+    return given if isinstance(given, Iterable) and not isinstance(given, str | bytes) else [given]
+
+
+def _with_opened(fitted: Tokens | None, size: int, opened: pl.Series) -> Tokens:
+    """The categories of `size` fitted items, then of opened ones, which may bring new names."""
+    fitted = fitted or Tokens(np.zeros(size + 1, np.int64), np.empty(0, np.int32), [])
+    places = {label: place for place, label in enumerate(fitted.labels)}
+    rows = [
+        sorted({places.setdefault(label, len(places)) for label in labels or [] if label})
+        for labels in opened.to_list()
+    ]
+    ids = np.array([place for row in rows for place in row], np.int32)
+    more = Tokens(np.cumsum([0, *map(len, rows)]), ids, [])
+    return replace(fitted.followed_by(more), labels=list(places))

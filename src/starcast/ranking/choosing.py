@@ -68,9 +68,8 @@ class Chooser:
             person, item, visit = shelf.shortlist(own, self._aisles, lengths, self.include_rated)
         if not len(item):
             return Choice(person, item, np.empty(0, int), np.empty(0))
-        merit = stars = np.asarray(
-            model.predict(state, paired(people, person, item), engine), float
-        )
+        pairs = paired(people, person, item)
+        merit = stars = np.asarray(model.predict(state, pairs, engine), float)
         if shelf is not None:
             merit = visit + shelf.liking_beyond_usual(item, scale.clip(stars))
         rows, rank = _best_rows(person, merit, self.n)

@@ -9,8 +9,9 @@ import polars as pl
 
 from starcast.arrays import Floats, Ints
 from starcast.errors import InputError
-from starcast.ranking.catalogue import Catalogue
+from starcast.ranking.catalogue import Catalogue, is_open
 from starcast.ranking.geography import parse_distance
+from starcast.reporting import notice
 
 DEFAULT_REACH = "5km"
 
@@ -33,12 +34,19 @@ class Selection:
         among: Iterable[Any] | None,
         include_closed: bool,
     ) -> "Selection":
-        passes, distances = catalogue.allowed(category, among, include_closed), None
+        if near is None and within is not None:
+            raise InputError("'within' needs a point to measure from. Give 'near' as well.")
+        listed = None if among is None else catalogue.find(among)
+        passes, distances, hint = catalogue.allowed(category, listed, include_closed), None, ""
+        if listed is not None and not include_closed:
+            _tell_of_closed(catalogue, listed)
         if near is not None:
             distances = catalogue.distances(near)
+            if (closest := np.fmin.reduce(distances[passes], initial=np.inf)) < np.inf:
+                hint = f" The nearest that passes the others is {closest:,.1f} km away."
             passes &= distances <= parse_distance(DEFAULT_REACH if within is None else within)
-        elif within is not None:
-            raise InputError("'within' needs a point to measure from. Give 'near' as well.")
+        if not passes.any():
+            notice(f"No item passes the filters, so the list is empty.{hint}")
         return cls(catalogue, np.flatnonzero(passes).astype(np.int32), distances)
 
     def shown(self, items: Ints) -> list[pl.Series]:
@@ -47,3 +55,12 @@ class Selection:
         if self.distances is not None:
             columns.append(pl.Series("distance_km", self.distances[items].round(3)))
         return columns
+
+
+def _tell_of_closed(catalogue: Catalogue, listed: Ints) -> None:
+    """Whoever names items expects to see them all."""
+    closed = np.unique(listed[~is_open(catalogue.attributes)[listed]])
+    if len(closed):
+        more = f" and {len(closed) - 1:,} more" if len(closed) > 1 else ""
+        first = catalogue.table["item"][int(closed[0])]
+        notice(f"Left out {first!r}{more} as closed. To keep closed items, ask to include them.")

@@ -57,10 +57,13 @@ def recommend(
     tables that describe newcomers; those items become candidates. `by="stars"` ranks by the
     predicted rating alone.
     """
-    ids = pl.Series([None], dtype=pl.String) if user is None else as_ids(user)
+    ids = pl.Series([None], dtype=pl.String) if user is None else as_ids(user, "user")
     ids = ids.unique(maintain_order=True) if len(ids) > 1 else ids
+    rated = _as_mapping(rated)
     if rated and len(ids) != 1:
         raise InputError("'rated' holds one person's ratings, so give one user or none.")
+    if rated:  # Before the plan, which may have a visit model to fit.
+        able_to(self.model, "fold in a person's own ratings")
     plan = plan_lists(
         self,
         n,
@@ -127,8 +130,6 @@ def plan_lists(
         able_to(predictor.model, "give probabilities")
     catalogue = catalogue_of(predictor, items)
     selection = Selection.of(catalogue, category, near, within, among, include_closed)
-    if not len(selection.candidates):
-        notice("No item passes the filters, so there is nothing to recommend.")
     shelf = shelf_of(predictor, catalogue) if by == "visits" else None
     return Plan(selection, Chooser(selection.candidates, shelf, n, include_rated), probabilities)
 
@@ -176,6 +177,15 @@ def _lists(
         spread = predictor.spread(paired(people, choice.person, choice.item))
         columns += [pl.Series(name, spread[name]) for name in spread if name != "prediction"]
     return pl.DataFrame(columns)
+
+
+def _as_mapping(rated: Any) -> dict[Any, float]:
+    try:
+        return {} if rated is None else dict(rated)
+    except (TypeError, ValueError):
+        raise InputError(
+            "'rated' must map item ids to stars, such as {'b1': 5, 'b2': 1}."
+        ) from None
 
 
 def _tell_of_strangers(ids: pl.Series) -> None:

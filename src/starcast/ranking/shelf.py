@@ -119,15 +119,11 @@ class Shelf:
         person = np.broadcast_to(np.arange(own.size)[:, None], items.shape)
         area = self.areas.of_items[items]
         tastes = (self._tastes(own, says, {name: 1.0}) for name in _BY_VISITORS)
+        by_visitors = (pair_products(t, person.ravel(), self.traits, items.ravel()) for t in tastes)
         personal = [
             *(pull[person, area] for pull in self.areas.pulls(own, says.recency)),
             *(bustle[area] * (own.counts > 0)[:, None] for bustle in self.areas.bustle),
-            *(
-                pair_products(taste, person.ravel(), self.traits, items.ravel()).reshape(
-                    items.shape
-                )
-                for taste in tastes
-            ),
+            *(products.reshape(items.shape) for products in by_visitors),
             label_matches(self.labels, Histories(own.starts, own.other, says.fondness), items),
         ]
         return np.concatenate([self.own_terms.take(items, axis=0), np.stack(personal, 2)], axis=2)
@@ -179,7 +175,7 @@ class Shelf:
         return Says.of(own, self.scale, self.visits["records"]["span"])
 
     def _tastes(self, own: Shard, says: Says, weights: Mapping[str, float]) -> Floats:
-        """Per person: a vector whose product with an item's traits sums the `_BY_VISITORS` terms."""
+        """Per person: a vector whose product with an item's traits sums these weighted terms."""
         from starcast.kernels.products import sparse_product
 
         ever, lately, liked, broadly = (weights.get(name, 0.0) for name in _BY_VISITORS)

@@ -30,16 +30,13 @@ def weigh(shelf: Shelf, hidden: Pairs, answers: Floats, seed: int) -> dict[str, 
     if not len(rows) or hidden.history is None:
         return dict(TERMS)
     users, chance = hidden.users.index[rows], offered / offered.sum()
-    drawn = np.repeat(
-        np.arange(len(chance)), random.multinomial(len(rows) * _ALTERNATIVES, chance)
-    )  # Much quicker than one draw at a time.
+    # Much quicker than one draw at a time.
+    drawn = np.repeat(np.arange(len(chance)), random.multinomial(len(rows) * _ALTERNATIVES, chance))
     others = random.permutation(drawn).reshape(len(rows), _ALTERNATIVES)
     items = np.column_stack([hidden.items.index[rows], others]).astype(np.int32)
 
     own = ratings_of(hidden.history, users)
-    offsets = -np.log(chance[items]).astype(
-        np.float32
-    )  # Undoes the sampling's lean to the popular.
+    offsets = -np.log(chance[items], dtype=np.float32)  # Undoes the sampling's lean.
     rated = np.append(np.sort(pair_keys(own.own, own.other)), -1)
     keys = pair_keys(np.arange(len(rows))[:, None], others)
     offsets[:, 1:][rated[np.searchsorted(rated[:-1], keys)] == keys] = -np.inf
