@@ -4,10 +4,12 @@ import os
 import socket
 import subprocess
 import threading
+import time
 from pathlib import Path
 
 import pytest
 import ray
+from cluster.nodes import two_nodes
 
 import starcast
 from starcast.engines import connect
@@ -41,7 +43,7 @@ def test_what_is_no_address(city, address):
         starcast.fit(city, ray=address)
 
 
-def test_a_local_cluster_keeps_to_itself_and_leaves_a_working_model(city_folder, tmp_path, caplog):
+def test_a_local_cluster_keeps_to_itself_and_leaves_a_working_model(tmp_path, caplog):
     folder = starcast.generate(tmp_path / "parts", 3000, parquet=True)
     environment = dict(os.environ)
     with connect("local", threads=1):
@@ -54,7 +56,25 @@ def test_a_local_cluster_keeps_to_itself_and_leaves_a_working_model(city_folder,
     assert "raylet.out" in logs
     assert "dashboard.log" not in logs  # The process that reports usage and asks for metadata.
     assert not ray.is_initialized()
-    assert os.environ.get("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER") == environment.get(
-        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"
-    )
+    assert dict(os.environ) == environment
     assert model.recommend("u1").equals(starcast.fit(folder, "als").recommend("u1"))
+
+
+def test_a_machine_that_is_no_node(city, monkeypatch):
+    monkeypatch.setattr("starcast.engines.connecting._knock", lambda address: None)
+    monkeypatch.setattr("ray._private.services.find_node_ids", set)
+    monkeypatch.setattr(ray, "init", None)
+    with pytest.raises(starcast.InputError, match="Run starcast on one of the cluster's nodes"):
+        starcast.fit(city, ray="127.0.0.1:6379")
+
+
+def test_a_cluster_without_workers_is_not_waited_for(city):
+    with two_nodes(cores_of_head=0) as cluster:
+        with pytest.raises(starcast.InputError, match="no node with a CPU"):
+            starcast.fit(city, ray=cluster.address)
+        cluster.mend()
+        with connect(cluster.address) as engine:
+            asleep = engine.keep(time.sleep, engine.place([600]))
+            cluster.kill_second()
+            with pytest.raises(starcast.InputError, match="lost all its workers"):
+                engine.reduce(max, asleep)

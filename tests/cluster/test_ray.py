@@ -1,6 +1,7 @@
 """Runs the tests that touch Ray in a network namespace of their own, which holds only loopback."""
 
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -12,12 +13,12 @@ import starcast
 ISOLATED = ["unshare", "-rn", "sh", "-c", 'ip link set lo up && exec "$@"', "-"]
 
 
-@pytest.mark.parametrize("name", ["connecting", "two_nodes"])
-def test_in_a_namespace(name):
-    if sys.platform != "linux" or subprocess.run([*ISOLATED, "true"]).returncode:
+@pytest.mark.parametrize("names", ["connecting", "fits commands deaths"])
+def test_in_a_namespace(names):
+    if not shutil.which("unshare") or subprocess.run([*ISOLATED, "true"]).returncode:
         pytest.skip("Ray is only started in a network namespace, which needs unshare and ip.")
-    tests = Path(__file__).with_name(f"isolated_{name}.py")
-    command = [*ISOLATED, sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", tests]
+    tests = [Path(__file__).with_name(f"isolated_{name}.py") for name in names.split()]
+    command = [*ISOLATED, sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", *tests]
     small_store = {"RAY_DEFAULT_OBJECT_STORE_MAX_MEMORY_BYTES": str(300 * 2**20)}
     assert subprocess.run(command, env=os.environ | small_store, timeout=420).returncode == 0
 

@@ -15,11 +15,8 @@ if TYPE_CHECKING:
     from starcast.engines.ray import RayEngine
 
 _PATIENCE = 3  # Seconds. Ray itself would try for minutes.
-_OPTIONS: dict[str, Any] = {
-    "logging_level": logging.CRITICAL,
-    "log_to_driver": False,
-    "runtime_env": {"env_vars": {"POLARS_MAX_THREADS": "1"}},  # A worker has one core.
-}
+_QUIET: dict[str, Any] = {"logging_level": logging.CRITICAL, "log_to_driver": False}
+_ONE_CORE = {"POLARS_MAX_THREADS": "1"}  # For workers. Ray limits the other libraries itself.
 _REMEDY = "Give HOST:PORT as `ray start --head` printed it, or 'local' to use this machine."
 # A gRPC server answers this greeting with a frame of type 4, its settings.
 _GREETING = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n\0\0\0\4\0\0\0\0\0"
@@ -82,7 +79,9 @@ def local_cluster(cores: int, **options: Any) -> Iterator[str]:
     ):
         try:
             options |= {"num_cpus": cores, "num_gpus": 0, "include_dashboard": False}
-            yield ray.init("local", **options, **_OPTIONS).address_info["gcs_address"]
+            with patch.dict(os.environ, _ONE_CORE):
+                started = ray.init("local", **options, **_QUIET)
+            yield started.address_info["gcs_address"]
         finally:
             ray.shutdown()
 
@@ -113,7 +112,7 @@ def _join(address: str) -> None:
             _knock(address)
             if not find_node_ids():  # Ray would wait a minute for one.
                 raise ConnectionError("no Ray node runs on this machine")
-            ray.init(address, **_OPTIONS)
+            ray.init(address, runtime_env={"env_vars": _ONE_CORE}, **_QUIET)
     except (ConnectionError, RuntimeError, ray.exceptions.RayError) as error:
         cause = " ".join(str(error.__cause__ or error).split())
         remedy = "Install the same Python and Ray on every node." if "mismatch" in cause else ""
