@@ -98,6 +98,13 @@ def test_what_is_not_json_is_refused(server, body):
     assert server.client.post("/recommend", content=body, headers=JSON).status_code == 422
 
 
+@pytest.mark.parametrize("cell", ["1e999", "1" * 400, '{"a":' * 150 + "1" + "}" * 150], ids=len)
+def test_extreme_attributes_do_no_harm(server, cell):
+    body = f'{{"item": "new", "items": [{{"item": "new", "review_count": {cell}}}]}}'
+    response = server.client.post("/explain", content=body, headers=JSON)
+    assert response.status_code == 422 or 1 <= response.json()["prediction"] <= 5
+
+
 def test_a_taken_port_and_a_missing_model_are_named(tmp_path, capsys):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         assert run(["serve", "model", "--port", str(taken.getsockname()[1])]) == 2

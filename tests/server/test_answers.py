@@ -132,7 +132,8 @@ def test_company_changes_no_answer(city_model, odd):
     assert len(answered) >= 2 or odd[0] == " "
     for question, found in answered:
         question.probabilities = True
-        assert found == answers.as_json(answers.predict, city_model, question)
+        alone = answers.as_json(answers.predict, city_model, question)
+        assert json.loads(found) == json.loads(alone)
 
 
 CELLS = st.recursive(

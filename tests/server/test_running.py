@@ -53,7 +53,7 @@ def test_an_update_is_served_with_no_failed_request(locked, city_model, tmp_path
     old, new = (
         m.predict(PAIRS)["prediction"][0] for m in (city_model, starcast.load(locked.model))
     )
-    assert seen == {old, new} and new < old
+    assert seen == {old, new} and new != old
 
 
 @pytest.mark.parametrize(

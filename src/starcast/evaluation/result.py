@@ -152,10 +152,10 @@ class Evaluation:
         if not listed:
             return []
         text = (
-            f"Top 10 lists for {listed[0].listed_users:,} users, held against the hidden items that "
-            "they liked. Recall is the share of those found, and NDCG also rewards finding them "
-            "early; higher is better.\n\nAll models share one visit model, and the overall mean "
-            "shows what that does alone."
+            f"Top 10 lists for {listed[0].listed_users:,} users, held against the hidden items "
+            "that they liked. Recall is the share of those found, and NDCG also rewards finding "
+            "them early; higher is better.\n\nAll models share one visit model, and the overall "
+            "mean shows what that does alone."
         )
         rows = [[score.name, score.recall_at_10, score.ndcg_at_10] for score in listed]
         return [Section("Recommendations", text, Table(["Model", "Recall@10", "NDCG@10"], rows))]

@@ -10,10 +10,17 @@ import numpy as np
 import polars as pl
 from pydantic_core import to_json
 
+from starcast.errors import InputError
 from starcast.models.capabilities import PosteriorModel
 from starcast.predictor import Predictor
 from starcast.reporting import logger
-from starcast.server.schemas import ExplainQuestion, Pair, PredictQuestion, RecommendQuestion
+from starcast.server.schemas import (
+    MOST_ATTRIBUTES,
+    ExplainQuestion,
+    Pair,
+    PredictQuestion,
+    RecommendQuestion,
+)
 
 Answer = dict[str, Any]
 
@@ -45,7 +52,15 @@ def kept_notices() -> Iterator[list[str]]:
 def as_json(answer: Callable[..., Answer], *arguments: Any) -> bytes:
     with kept_notices() as notices:
         found = answer(*arguments)
-    return to_json(found | {"notices": notices} if notices else found, inf_nan_mode="null")
+    found |= {"notices": notices} if notices else {}
+    return b"{%b}" % b",".join(to_json(key) + b":" + _json(found[key]) for key in found)
+
+
+def _json(value: Any) -> bytes:
+    """Polars writes a large frame several times sooner, and without holding the GIL."""
+    if isinstance(value, pl.DataFrame):
+        return value.write_json().encode()
+    return to_json(value, inf_nan_mode="null")
 
 
 def pair_frame(pairs: list[Pair]) -> pl.DataFrame:
@@ -58,12 +73,11 @@ def pair_frame(pairs: list[Pair]) -> pl.DataFrame:
 
 def predict(predictor: Predictor, question: PredictQuestion) -> Answer:
     options = _options(question)
-    frame = predictor.predict(pair_frame(options.pop("pairs")), **options)
-    return {"predictions": frame.to_dicts()}
+    return {"predictions": predictor.predict(pair_frame(options.pop("pairs")), **options)}
 
 
 def recommend(predictor: Predictor, question: RecommendQuestion) -> Answer:
-    return {"recommendations": predictor.recommend(**_options(question)).to_dicts()}
+    return {"recommendations": predictor.recommend(**_options(question))}
 
 
 def explain(predictor: Predictor, question: ExplainQuestion) -> Answer:
@@ -71,7 +85,7 @@ def explain(predictor: Predictor, question: ExplainQuestion) -> Answer:
 
 
 def search(predictor: Predictor, text: str, n: int) -> Answer:
-    return {"items": predictor.search(text, n).to_dicts()}
+    return {"items": predictor.search(text, n)}
 
 
 def describe(predictor: Predictor) -> Answer:
@@ -103,5 +117,22 @@ def warm_up(predictor: Predictor) -> None:
 
 
 def _options(question: Any) -> dict[str, Any]:
-    """A question's fields are the predictor's arguments. An empty table is no table."""
-    return vars(question) | {"users": question.users or None, "items": question.items or None}
+    """A question's fields are the predictor's arguments."""
+    return vars(question) | {"users": _table(question.users), "items": _table(question.items)}
+
+
+def _table(rows: list[dict[str, Any]] | None) -> list[dict[str, Any]] | None:
+    """Every key becomes a column for every row, so a small body could make a huge table."""
+    if len({key for row in rows or () for key in _keys(row)}) > MOST_ATTRIBUTES:
+        raise InputError(
+            f"A table holds at most {MOST_ATTRIBUTES} different attributes. "
+            "Send only those that the training tables had."
+        )
+    return rows or None
+
+
+def _keys(row: dict[str, Any], within: tuple[str, ...] = ()) -> Iterator[tuple[str, ...]]:
+    for key, value in row.items():
+        yield (*within, key)
+        if isinstance(value, dict):
+            yield from _keys(value, (*within, key))

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import compress, islice
 
 import polars as pl
-from pydantic_core import to_json
+from pydantic_core import from_json, to_json
 
 from starcast.predictor import Predictor
 from starcast.server import answers
@@ -72,7 +72,7 @@ def together(
         frame = predictor.predict(pairs, probabilities=probabilities)
     if notices:
         return [None] * len(questions)
-    rows = frame.to_dicts()
+    rows = from_json(frame.write_json())  # The very digits of an answer given alone.
     # Swapped ids are refused on their own, but would pass for newcomers in a crowd.
     swapped = _items_among([row["user"] for row in rows if row["segment"] == "both-new"], predictor)
     remaining = iter(rows)

@@ -1,9 +1,8 @@
 """The shapes and limits of requests and answers, from which the OpenAPI description is made."""
 
-from collections.abc import Iterator
 from typing import Annotated, Any, Literal, NotRequired
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, JsonValue, with_config
+from pydantic import BaseModel, ConfigDict, Field, with_config
 from typing_extensions import TypedDict
 
 MOST_BYTES = 8 * 2**20
@@ -16,28 +15,9 @@ MOST_CHARACTERS = 512
 
 _STRICT = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False)
 
-
-def _keys(value: JsonValue, within: tuple[str, ...] = ()) -> Iterator[tuple[str, ...]]:
-    if isinstance(value, dict):
-        for key, inner in value.items():
-            yield (*within, key)
-            yield from _keys(inner, (*within, key))
-
-
-def _narrow(rows: list[dict[str, JsonValue]]) -> list[dict[str, JsonValue]]:
-    """Every key becomes a column for every row, so a small body could make a huge table."""
-    if len({key for row in rows for key in _keys(row)}) > MOST_ATTRIBUTES:
-        raise ValueError(f"a table has at most {MOST_ATTRIBUTES} different attributes")
-    return rows
-
-
 Text = Annotated[str, Field(min_length=1, max_length=MOST_CHARACTERS)]
 Id = Text | int
-Newcomers = Annotated[
-    list[dict[str, JsonValue]],
-    Field(max_length=MOST_NEWCOMERS, fail_fast=True),
-    AfterValidator(_narrow),
-]
+Newcomers = Annotated[list[dict[str, Any]], Field(max_length=MOST_NEWCOMERS, fail_fast=True)]
 Segment = Literal["known", "new-user", "new-item", "both-new"]
 
 

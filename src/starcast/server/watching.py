@@ -1,5 +1,7 @@
 """Keeps the newest sound model at hand while its file is replaced."""
 
+import ctypes
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -23,10 +25,10 @@ class WatchedModel:
         self.generation = 1
         self.is_stale = False
 
-    def refresh(self) -> None:
-        """Switch to the file if it has changed, and only once it has answered questions."""
+    def refresh(self) -> bool:
+        """Whether the file has changed. It is switched to once it has answered questions."""
         if (signature := self._signature()) == self._seen:
-            return
+            return False
         self._seen = signature
         try:
             self.predictor = self._warmed()
@@ -36,6 +38,7 @@ class WatchedModel:
         else:
             self.generation, self.is_stale = self.generation + 1, False
             notice(f"Switched to the new {self._path}.")
+        return True
 
     @contextmanager
     def watched(self) -> Iterator[None]:
@@ -43,7 +46,9 @@ class WatchedModel:
 
         def watch() -> None:
             while not stopped.wait(_SECONDS_BETWEEN_LOOKS):
-                self.refresh()
+                # The wait lets requests in progress finish with the old model.
+                if self.refresh() and not stopped.wait(_SECONDS_BETWEEN_LOOKS):
+                    _return_freed_memory()
 
         threading.Thread(target=watch, name="starcast-watcher", daemon=True).start()
         try:
@@ -63,3 +68,9 @@ class WatchedModel:
         except OSError:
             return None
         return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def _return_freed_memory() -> None:
+    """glibc would keep a replaced model's pages, and the process would stay two models large."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
