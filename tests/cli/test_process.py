@@ -31,7 +31,7 @@ def test_predicting_imports_no_optional_library(city_model_file, city_folder):
 def test_fitting_imports_no_optional_library(city_folder, tmp_path):
     imported = imported_by("fit", city_folder, "-o", tmp_path / "model")
     assert "lightgbm" in imported
-    assert not imported & {"pandas.core", "sklearn.base", "pyarrow", "scipy.stats", "ray"}
+    assert not imported & {"pandas.core", "sklearn.base", "pyarrow.lib", "scipy.stats", "ray"}
 
 
 def test_the_installed_program_tells_its_version():

@@ -4,8 +4,7 @@ import sys
 
 # LightGBM loads these for wrappers, and Numba for np.convolve and the like. We use none of that.
 _WANTED_ONLY_BY = {
-    "sklearn": "lightgbm.compat",
-    "pandas": "lightgbm.compat",
+    **dict.fromkeys(["sklearn", "pandas", "pyarrow", "dask", "matplotlib"], "lightgbm.compat"),
     "scipy.linalg": "numba.np.arraymath",
 }
 
