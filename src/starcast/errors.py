@@ -1,11 +1,12 @@
 """The one error that users are meant to see, and the helpers that word it."""
 
+import bisect
 import difflib
 import importlib
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from types import ModuleType
 
-_MOST_COMPARED = 2_000
+_NEIGHBOURS = 500
 
 
 class InputError(ValueError):
@@ -26,11 +27,18 @@ def import_extra(module: str, extra: str) -> ModuleType:
 def nearest(word: str, choices: Iterable[str]) -> str:
     """A sentence that offers the choices most like `word`, or nothing if none is close."""
     by_folded = {choice.casefold(): choice for choice in choices}
-    word, compared = word.casefold(), list(by_folded)
-    if len(compared) > _MOST_COMPARED:
-        # Comparing is slow, and one slip leaves the first or the last half of a word whole.
-        head, tail = word[: len(word) // 2], word[len(word) // 2 :]
-        compared = [c for c in compared if c.startswith(head) or c.endswith(tail)]
-        compared.sort(key=lambda choice: abs(len(choice) - len(word)))
-    close = difflib.get_close_matches(word, compared[:_MOST_COMPARED], n=3, cutoff=0.5)
+    close = difflib.get_close_matches(
+        word.casefold(), _neighbours(word.casefold(), by_folded), n=3, cutoff=0.5
+    )
     return f" Nearest: {', '.join(repr(by_folded[c]) for c in close)}." if close else ""
+
+
+def _neighbours(word: str, choices: Collection[str]) -> set[str]:
+    """Comparing is slow, so only with the choices that begin or end most like `word`."""
+    found: set[str] = set()
+    for step in 1, -1:
+        ordered = sorted(choice[::step] for choice in choices)
+        place = bisect.bisect(ordered, word[::step])
+        first = max(min(place - _NEIGHBOURS, len(ordered) - 2 * _NEIGHBOURS), 0)
+        found.update(choice[::step] for choice in ordered[first : first + 2 * _NEIGHBOURS])
+    return found
