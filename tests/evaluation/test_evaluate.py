@@ -189,6 +189,15 @@ def test_recall_is_that_of_the_lists_that_recommend_gives(city, city_folder):
     assert result.scores["bayes"].listed_users == len(recalls)
 
 
+def test_the_estimate_for_auto_is_near_its_error_on_the_future(city, city_model, city_folder):
+    estimate = evaluate(city).scores["auto"]
+    predicted = city_model.predict(starcast.read_pairs(city_folder / "test"))["prediction"]
+    errors = predicted - pl.read_csv(city_folder / "answers.csv")["rating"]
+    low, high = estimate.rmse_interval
+    assert abs((errors**2).mean() ** 0.5 - estimate.rmse) < high - low < 0.2
+    assert 0 < estimate.ndcg_at_10 < 1
+
+
 def test_a_seed_fixes_the_result_on_any_number_of_threads(city):
     def figures(**options):
         score = quickly(city, split="random", **options).scores["means"]
