@@ -1,17 +1,19 @@
 """Records and lists inside cells, as flat columns and as lists of text."""
 
 import re
-from collections import Counter
-from collections.abc import Callable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from starcast.data.cells import as_text
 from starcast.data.literals import literal_or_text, map_distinct, plain, positions
 from starcast.data.raw import from_values, is_missing
 
+Entry = tuple[dict[Any, Any], list[int]]
 TEXTS = pl.List(pl.String)
 MOST_FIELDS = 200
 _DEEPEST = 4
@@ -45,16 +47,36 @@ def _fields(record: dict[Any, Any], prefix: str, depth: int = 1) -> Iterator[tup
             yield f"{prefix}_{plain(key)}", value
 
 
+def _entries(records: Iterable[Any]) -> Iterable[Entry]:
+    """Each distinct key and value, and the records that have it. Records differ; these recur."""
+    found: dict[Any, Entry] = {}
+    for row, record in enumerate(records):
+        for key, value in record.items() if isinstance(record, dict) else ():
+            identity = (key, value) if type(value) is str else (key, repr(value), None)
+            if identity not in found:
+                found[identity] = {key: value}, []
+            found[identity][1].append(row)
+    return found.values()
+
+
 def spread(text: pl.Series, parse: Callable[[str], Any] = literal_or_text) -> list[pl.Series]:
     """One column for each of the commonest fields of the records that `text` spells."""
     distinct = text.drop_nulls().unique(maintain_order=True)
-    records = [
-        dict(_fields(value, text.name)) if isinstance(value, dict) else {}
-        for value in map(parse, distinct)
-    ]
-    names = Counter(name for record in records for name in record).most_common(MOST_FIELDS)
-    rows = positions(text, distinct)
-    return [from_values(n, [r.get(n) for r in records]).gather(rows) for n, _ in sorted(names)]
+    values, holders, counts = defaultdict(list), defaultdict(list), Counter[str]()
+    for entry, rows in _entries(map(parse, distinct)):
+        for name, value in _fields(entry, text.name):
+            values[name].append(value)
+            holders[name].append(rows)
+            counts[name] += len(rows)
+    records = positions(text, distinct)
+
+    def column(name: str) -> pl.Series:
+        places = np.full(len(distinct), len(values[name]))
+        for place, rows in enumerate(holders[name]):
+            places[rows] = place
+        return from_values(name, [*values[name], None]).gather(places).gather(records)
+
+    return [column(name) for name, _ in sorted(counts.most_common(MOST_FIELDS))]
 
 
 def flatten(column: pl.Series) -> list[pl.Series]:
