@@ -22,13 +22,8 @@ def clubs():
             for item in random.choice(ITEMS_PER_CLUB, 8, replace=False)
         ]
         other = (club + random.integers(1, CLUBS)) % CLUBS
-        rows.append(
-            (
-                f"{club}-u{member}",
-                f"{other}-{random.integers(ITEMS_PER_CLUB)}",
-                random.integers(1, 4),
-            )
-        )
+        item, stars = random.integers(ITEMS_PER_CLUB), random.integers(1, 4)
+        rows.append((f"{club}-u{member}", f"{other}-{item}", stars))
     return pl.DataFrame(rows, ["user", "item", "rating"], orient="row")
 
 

@@ -164,7 +164,7 @@ def _label_matches(
 
 
 @helper
-def _areas_above(tops: Floats, level: float, chosen: Ints) -> int:
+def _areas_above(tops: Floats, level: np.float32, chosen: Ints) -> int:
     """List the areas whose best unread item reaches `level`, with no branch to mispredict."""
     count = np.uint64(0)
     for area in range(len(tops)):
