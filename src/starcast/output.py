@@ -10,6 +10,7 @@ import polars as pl
 
 from starcast.errors import InputError, import_extra
 from starcast.files import check_writable, replacing, writing
+from starcast.terminal import table
 
 MOST_XLSX_ROWS = 1_048_575  # A worksheet, less the header.
 MOST_TERMINAL_ROWS = 200
@@ -64,10 +65,16 @@ def _write_csv(frames: Frames, file: IO[bytes]) -> None:
         safe = frame.with_columns(_as_text(pl.col(pl.String)))
         if not number:
             header = pl.Series(frame.columns).to_frame().select(_as_text(pl.first())).transpose()
-            file.write(header.write_csv(include_header=False).encode())
+            _write_rows(header, file)
         for rows in safe.iter_slices(100_000):
-            # Python does the writing, so that a full disk or a closed pipe has its usual error.
-            file.write(rows.write_csv(include_header=False).encode())
+            _write_rows(rows, file)
+
+
+def _write_rows(rows: pl.DataFrame, file: IO[bytes]) -> None:
+    """Python does the writing, so that a full disk or a closed pipe has its usual error."""
+    rest = memoryview(rows.write_csv(include_header=False).encode())
+    while rest:  # Under PYTHONUNBUFFERED, stdout may take only a part, and say so by its count.
+        rest = rest[file.write(rest) :]
 
 
 def _write_parquet(frames: Frames, file: IO[bytes]) -> None:
@@ -119,25 +126,16 @@ def _at_most(frames: Frames, rows: int) -> Iterator[pl.DataFrame]:
 
 
 def _show(frames: Frames) -> None:
-    from rich import box
     from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
 
     shown, total = [], 0
     for frame in frames:
         shown.append(frame.head(max(MOST_TERMINAL_ROWS - total, 0)))
         total += len(frame)
     top = pl.concat(shown).with_columns(pl.col(pl.String).str.replace_all(_CONTROL, " "))
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
-    for name, dtype in top.schema.items():
-        table.add_column(
-            Text(name), justify="right" if dtype.is_numeric() else "left", overflow="fold"
-        )
-    for row in top.iter_rows():
-        table.add_row(*(Text(_cell(value)) for value in row))
+    numbers = [place for place, dtype in enumerate(top.dtypes) if dtype.is_numeric()]
     console = Console()
-    console.print(table)
+    console.print(table(top.columns, [list(map(_cell, row)) for row in top.rows()], numbers))
     if total > len(top):
         console.print(
             f"The first {len(top)} of {total:,} rows. Use -o FILE or a pipe for them all."

@@ -138,6 +138,8 @@ def test_the_demo_says_what_it_is_and_what_comes_next(cli):
         ("fti", 'Did you mean "fit"'),
         ("fit city", "--output"),
         ("fit absent.csv -o kept.csv", "absent.csv"),
+        ("fit s3://bucket/ratings.csv -o kept.csv", "Download it"),
+        ("predict model city/test --like kept.csv --ray local", "Drop --ray"),
         ("fit city -o nowhere/m", "no folder nowhere"),
         ("fit city -o kept.csv --model al", "'als'"),
         ("fit city -o kept.csv --model als --set rnak=2", "Nearest: 'rank'"),
@@ -176,3 +178,11 @@ def test_bad_input_exits_2_with_the_cause_and_loses_nothing(cli, line, cause):
 
 def test_a_message_cannot_drive_the_terminal(cli):
     assert "\x1b" not in cli("inspect \x1b[2Jabsent.csv").err
+
+
+def test_no_part_of_a_table_is_overwritten(cli):
+    Path("parts").mkdir()
+    for number in "12":
+        Path(f"parts/r{number}.csv").write_text(f"user,item,rating\nu{number},b1,5\n")
+    assert "is an input" in cli("predict model parts -o parts/r2.csv").err
+    assert Path("parts/r2.csv").read_text() == "user,item,rating\nu2,b1,5\n"

@@ -1,6 +1,7 @@
 """What only a real process shows: imports, pipes, signals and the shell."""
 
 import os
+import resource
 import signal
 import subprocess
 import sys
@@ -82,3 +83,18 @@ def test_bash_completes_commands_and_options(cli):
     for typed, offered in (["recom"], "recommend"), (["fit", "--rating-"], "--rating-column"):
         answer = subprocess.check_output(["bash", "-c", script + ask, "bash", *typed], text=True)
         assert answer.strip() == offered
+
+
+def test_pairs_may_come_through_a_pipe_and_no_row_is_lost_unnoticed(city_model_file, tmp_path):
+    def small_disk():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1_000_000, 1_000_000))
+
+    command = [sys.executable, "-u", "-m", "starcast", "predict", city_model_file, "-"]
+    pairs = b"user,item\n" + b"u1,b1\n" * 90_000
+    with (tmp_path / "out.csv").open("wb") as out:
+        done = subprocess.run(
+            command, input=pairs, stdout=out, stderr=subprocess.PIPE, preexec_fn=small_disk
+        )
+    assert (tmp_path / "out.csv").read_text().startswith("user,item,prediction,segment\nu1,b1,")
+    assert done.returncode == 2
+    assert b"Cannot write the output" in done.stderr

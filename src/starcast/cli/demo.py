@@ -7,7 +7,8 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from starcast.cli.printing import show, table
+from starcast.cli.printing import show
+from starcast.terminal import table
 
 if TYPE_CHECKING:
     from rich.table import Table
@@ -53,7 +54,7 @@ def _errors(city: "Invented", data: "Dataset") -> "Table":
         [s["name"], *(f"{part['rmse']:.3f}" for part in (s, *s["segments"].values()))]
         for s in scores
     ]
-    return table(["model", "all", *scores[0]["segments"]], rows, numbers_from=1)
+    return table(["model", "all", *scores[0]["segments"]], rows, range(1, 6))
 
 
 def _predictions(city: "Invented", predictor: "Predictor") -> "Table":
@@ -64,13 +65,13 @@ def _predictions(city: "Invented", predictor: "Predictor") -> "Table":
         [user, names[item], segment, f"{prediction:.2f}", str(stars)]
         for user, item, prediction, segment, stars in first_of_each.rows()
     ]
-    return table(["user", "place", "segment", "predicted", "given"], rows, numbers_from=3)
+    return table(["user", "place", "segment", "predicted", "given"], rows, (3, 4))
 
 
 def _recommendations(predictor: "Predictor") -> "Table":
     best = predictor.recommend(_USER, 3).select("name", "categories", "prediction")
     rows = [[name, categories, f"{stars:.2f}"] for name, categories, stars in best.rows()]
-    return table(["place", "categories", "predicted"], rows, numbers_from=2)
+    return table(["place", "categories", "predicted"], rows, (2,))
 
 
 def _next_steps() -> str:

@@ -51,6 +51,9 @@ class Search:
                 f"Expected the path of a file or folder, not {repr(path)[:40]}. "
                 "For a frame, use starcast.Dataset(frame)."
             )
+        if re.match(r"\w\w+:/", str(path)) and not Path(path).exists():
+            raise InputError(f"{path} is an address. Download it, and give the file.")
+        path = "/dev/stdin" if str(path) == "-" else path
         self.path, self.named, self.space = Path(path).expanduser(), dict(named or {}), space
         self.tables: list[Table] = []
         self.failures: list[tuple[File, InputError]] = []
