@@ -76,7 +76,10 @@ def test_by_stars_is_the_pure_ranking(city, city_model, places):
     left = items(places.filter("open")) - items(city.ratings.filter(user="u2"))
     predicted = city_model.predict([("u2", item) for item in left])
     best = predicted.sort("prediction", descending=True).head(10)
-    assert city_model.recommend("u2", by="stars")["item"].equals(best["item"])
+    found = city_model.recommend("u2", by="stars")
+    np.testing.assert_allclose(found["prediction"], best["prediction"], atol=1e-6)
+    both = found.join(predicted, "item")
+    np.testing.assert_allclose(both["prediction"], both["prediction_right"], atol=1e-6)
 
 
 def test_categories_match_in_any_case_and_any_of_several(city_model, places):
