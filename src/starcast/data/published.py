@@ -16,6 +16,7 @@ from starcast.data.scale import Scale
 
 ELSEWHERE_MEAN = "elsewhere_mean"
 ELSEWHERE_COUNT = "elsewhere_count"
+_FAINT_IMAGE = 0.01
 
 
 def rounding_of(values: Floats) -> float:
@@ -40,10 +41,12 @@ def with_elsewhere(attributes: Attributes, moments: Floats, scale: Scale) -> Att
     sound &= slack < rest * scale.width / 8
     if scale.is_discrete and np.ptp(steps := np.diff(scale.levels)) < 1e-5:
         # A total that is no whole number of stars comes from an average of other ratings than
-        # the count says, and subtracting those at hand would leave their mirror image.
+        # the count says, and subtracting those at hand would leave their mirror image. With a
+        # count that is off by one, each of them weighs 1 / (count x rest) in that image.
         whole = scale.low * rest + np.round((total - scale.low * rest) / steps[0]) * steps[0]
-        sound &= (np.abs(whole - total) <= slack) | (moments[:, 0] == 0)
-        total = np.where((slack < steps[0] / 2) & (moments[:, 0] > 0), whole, total)
+        is_whole = np.abs(whole - total) <= slack
+        sound &= is_whole | (moments[:, 0] == 0) | (count * rest * _FAINT_IMAGE >= 1)
+        total = np.where(is_whole & (slack < steps[0] / 2), whole, total)
     elsewhere = {
         ELSEWHERE_MEAN: np.where(sound, scale.clip(total / np.maximum(rest, 1)), np.nan),
         ELSEWHERE_COUNT: np.where(sound, rest, np.nan),

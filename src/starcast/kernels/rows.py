@@ -59,9 +59,9 @@ class Own(NamedTuple):
 class Solved(NamedTuple):
     means: Floats
     draws: Floats
-    # Per entity, at the draw: the ratings' precision about element 0, their pull on it, and the
-    # weighted sum of squared residuals.
-    evidence: Floats
+    precisions: Floats  # What the ratings say of each element, were the others known.
+    pulls: Floats  # The slope of their log likelihood at the draw; only where there is noise.
+    squares: Floats  # Per entity, the weighted sum of squared residuals at the draw.
     moods: Floats  # From `first_mood` on. Rows: the draw, the mean, the share set by data.
     first_mood: int
     drift_sums: Floats  # Rows: precision, and precision times residual.
@@ -82,7 +82,9 @@ def solve(rows: Rows, given: Given, own: Own) -> Solved:
     solved = Solved(
         np.zeros((entities, width), np.float32),
         np.zeros((entities, width), np.float32),
-        np.zeros((entities, 3), np.float32),
+        np.zeros((entities, width), np.float32),
+        np.zeros((entities, width), np.float32),
+        np.zeros(entities, np.float32),
         np.zeros((3, last_mood + 1 - first_mood), np.float32),
         first_mood,
         np.zeros((2, len(given.drifts))),
@@ -189,19 +191,24 @@ def _gather_gram(other: Ints, given: Given, found: Floats, block: Floats, gram: 
 def _step(
     entity: int, size: int, own: Own, key: np.uint64, noisy: bool, gram: Floats, solved: Solved
 ) -> None:
-    """From the Gram matrix to the entity's new mean and draw, and the evidence at the draw."""
+    """From the Gram matrix to the entity's new mean and draw, and what its ratings say there."""
     vector, prior = own.vectors[entity], own.prior_means[entity]
     precision, mean, draw = own.prior_precisions[entity], solved.means[entity], solved.draws[entity]
-    solved.evidence[entity, 0], squares = gram[0, 0], float(gram[size, size])
+    pull, squares = solved.pulls[entity], float(gram[size, size])
     for k in range(size):
+        solved.precisions[entity, k] = gram[k, k]
         gram[k, k] += precision[k]
         gram[k, size] += precision[k] * (prior[k] - vector[k])
     factorize(gram, size, precision)
     for k in range(size):
-        mean[k] = gram[k, size]
-        draw[k] = mean[k] + (normal(key, k) if noisy else 0.0)
+        mean[k] = draw[k] = gram[k, size]
+        if noisy:
+            noise = np.float32(normal(key, k))
+            draw[k] += noise
+            pull[k] -= noise / gram[k, k]
+            for later in range(np.uint64(k + 1), np.uint64(size)):
+                pull[later] -= noise * gram[k, later]
         squares += draw[k] * (draw[k] - 2 * mean[k])
-    pull = (mean[0] - draw[0]) / gram[0, 0]
     substitute(gram, size, mean)
     if noisy:
         substitute(gram, size, draw)
@@ -209,8 +216,8 @@ def _step(
         moved = draw[k] if noisy else mean[k]
         squares += precision[k] * moved * (2 * (prior[k] - vector[k]) - moved)
         mean[k], draw[k] = vector[k] + mean[k], vector[k] + moved
-    solved.evidence[entity, 1] = pull + precision[0] * (draw[0] - prior[0])
-    solved.evidence[entity, 2] = max(squares, 0.0)
+        pull[k] += precision[k] * (draw[k] - prior[k])
+    solved.squares[entity] = max(squares, 0.0)
 
 
 @kernel

@@ -11,12 +11,13 @@ from typing import Any
 
 import numpy as np
 
-from starcast.arrays import Floats, State
+from starcast.arrays import Floats, Ints, State
 from starcast.data.scale import Scale
 from starcast.data.sharded import Sharded
 from starcast.data.shards import Shard
 from starcast.engines import Engine
 from starcast.kernels.products import sparse_product
+from starcast.kernels.regression import Features
 from starcast.kernels.rows import NO_INTS, Given, Own, Rows, Solved, design_table, solve
 from starcast.models.bayes import features, link, posterior, priors, timeline
 from starcast.models.bayes.priors import Drawn, K, Regressors
@@ -107,7 +108,8 @@ class Chain:
         self.state[name]["priors"] = sparse_product(rows.starts, rows.other, weights, rows.rating)
         columns = features.matrix(blocks, side.size, by_entity=False)
         classes = features.classes(side.attributes, side.counts)
-        return Regressors(columns, groups, classes, side.counts.astype(np.float32))
+        found = Features(columns.starts, columns.other, columns.rating, groups)
+        return Regressors(found, classes, side.counts.astype(np.float32))
 
     def _rng(self, name: str, purpose: int = 0) -> np.random.Generator:
         return np.random.default_rng([self.seed, self.state["sweep"], SIDES.index(name), purpose])
@@ -124,21 +126,14 @@ class Chain:
             float(state["mood_variance"]) * draws_moods,
             int(rng.integers(2**62)),
         )
-        effect_variances = side["effect_variances"][regressors.classes]
-        own = (
-            side["vectors"],
-            side["priors"],
-            side["variances"],
-            effect_variances,
-            side["precisions"],
-        )
-        solved = self.engine.map(_solve_shard, rows, given, *own)
-        drawn = Drawn(*(np.concatenate([part[field] for part in solved]) for field in range(3)))
-        priors.redraw_noise(side, regressors, drawn.evidence, _STEADINESS[name], rng)
+        own = side["vectors"], side["priors"], side["variances"], side["precisions"]
+        solved = self.engine.map(_solve_shard, rows, given, *own, regressors.classes)
+        drawn = Drawn(*(np.concatenate([part[field] for part in solved]) for field in range(5)))
+        rescaling = priors.redraw_noise(side, regressors, drawn.squares, _STEADINESS[name], rng)
         if name == "items":
             priors.level_noise(side, regressors, state["users"])
         seed = int(rng.integers(2**62))
-        priors.redraw_priors(side, regressors, drawn, self.size, self.engine, seed)
+        priors.redraw_priors(side, regressors, drawn, rescaling, self.engine, seed)
         if draws_moods:
             self._collect_moods(solved)
         if name == "items" and len(state["cuts"]):
@@ -187,12 +182,10 @@ def _solve_shard(
     vectors: Floats,
     prior_means: Floats,
     variances: Floats,
-    effect_variances: Floats,
     precisions: Floats,
+    classes: Ints,
 ) -> Solved:
     here = slice(rows.first, rows.first + len(rows.starts) - 1)
-    prior_precisions = np.empty_like(vectors[here])
-    prior_precisions[:] = 1 / variances
-    prior_precisions[:, 0] = 1 / effect_variances[here]
+    prior_precisions = (1 / variances).take(classes[here], axis=0)
     own = Own(vectors[here], prior_means[here], prior_precisions, np.sqrt(precisions[here]))
     return solve(rows, given, own)

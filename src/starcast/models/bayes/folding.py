@@ -95,5 +95,5 @@ def _settled(
     for _ in range(_LINK_STEPS):
         solved = solve(rows, given, own)
         own = own._replace(vectors=solved.means)
-    doubts = 1 / (own.prior_precisions[:, 0] + solved.evidence[:, 0])
+    doubts = 1 / (own.prior_precisions[:, 0] + solved.precisions[:, 0])
     return prior._replace(vectors=own.vectors, effect_doubts=doubts)

@@ -18,7 +18,6 @@ from starcast.models.bayes.scoring import unrated
 SIDES = ("users", "items")
 _STACKED_RUNS = int(K("RUNS", 24))
 _AVERAGED = ("cuts", "drifts", "mood_means")
-_AVERAGED_BY_SIDE = ("effect_doubts", "effect_variances", "class_precisions")
 
 
 def start(data: Sharded, rank: int, draws: int) -> State:
@@ -33,9 +32,10 @@ def add(sums: State, chain: State, size: int) -> None:
         _add(sums, key, chain[key])
     for name in SIDES:
         side, total = chain[name], sums[name]
-        for key in _AVERAGED_BY_SIDE:
-            _add(total, key, side[key])
+        _add(total, "class_precisions", side["class_precisions"])
         _add(total, "noise", 1 / side["precisions"])
+        _add(total, "effect_doubts", side["doubts"][:, 0])
+        _add(total, "effect_variances", side["variances"][:, 0])
         _add(total, "effect_squares", np.square(side["means"][:, 0]))
         # A conditional mean carries less noise than a draw. The users' were taken given these
         # very items, so their product is still unbiased.
@@ -81,8 +81,8 @@ def _close_run(sums: State, chain: State, size: int) -> None:
         partner, shares = chain[other]["vectors"], sums[other]["counts"].astype(np.float32)
         energy = (shares / shares.sum()) @ np.square(partner)
         energy[1], energy[0] = energy[0], 0
-        _add(total, "taste_doubts", length * np.square(side["vectors"] - side["means"]) @ energy)
-        total["sensitivity_variance"] = float(side["variances"][1])
+        _add(total, "taste_doubts", length * side["doubts"] @ energy)
+        total["sensitivity_variance"] = float(side["variances"][:, 1].mean())
         _add(total, "taste_variance", length * side["variances"] @ energy)
     keep = padded(int(K("KEEP", 1.5) * sums["rank"]) + 4) - 4
     if stacks[0].shape[1] > keep:
@@ -122,10 +122,15 @@ def _finish_side(total: State, draws: int, of: ShardedSide, plan: State) -> Stat
         "taste_doubts": (total["taste_doubts"] / draws).astype(np.float32),
         "class_noise": (draws / total["class_precisions"]).astype(np.float32),
         "class_variances": (total["effect_variances"] / draws).astype(np.float32),
-        "taste_variance": float(total["taste_variance"] / draws),
+        "taste_variances": (total["taste_variance"] / draws).astype(np.float32),
         "mean_effect": float(np.average(vectors[:, 0], weights=of.counts)),
     }
     side["stranger"] = list(unrated(side, of.attributes.stranger, np.zeros(1, np.int64)))
+    # An entity with no ratings is a newcomer, whether it was listed before the fit or after.
+    bare = np.flatnonzero(of.counts == 0)
+    priors = unrated(side, of.attributes.take(bare), of.counts[bare])
+    for key, values in priors._asdict().items():
+        side[key][bare] = values
     return side
 
 

@@ -51,7 +51,7 @@ def unrated(side: State, attributes: Attributes, counts: Ints) -> Entities:
         sparse_product(rows.starts, rows.other, side["weights"], rows.rating),
         side["class_noise"][classes],
         side["class_variances"][classes],
-        np.full(attributes.size, side["taste_variance"], np.float32),
+        side["taste_variances"][classes],
     )
 
 
