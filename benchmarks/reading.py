@@ -18,6 +18,7 @@ import time
 import zipfile
 from pathlib import Path
 
+import xlsxwriter
 from measure import STARCAST, run, table
 
 MEMORY_CAP = 2 * 2**30
@@ -66,16 +67,29 @@ def speed(folder: Path, ratings: int, fit: bool, scratch: Path) -> str:
     return table([f"{gigabytes:.1f} GB of JSON", "Reviews", "Seconds", "Speed", "Peak MB"], rows)
 
 
+def zipped(name: str, content: bytes) -> bytes:
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr(name, content)
+    return packed.getvalue()
+
+
 def oversized(folder: Path) -> dict[str, Path]:
     """One file past each limit."""
     header = b"user,item,rating\n"
-    nested = header + b"a,b,5\n"
+    rows = header + b"a,b,5\n" * 200
+    nested = rows
     for _ in range(50):
         nested = gzip.compress(nested)
     crowd = io.BytesIO()
     with tarfile.open(fileobj=crowd, mode="w:gz", compresslevel=1) as archive:
         for number in range(60_000):
             archive.addfile(tarfile.TarInfo(f"{number}.jpg"))
+    far = io.BytesIO()
+    with xlsxwriter.Workbook(far) as book:
+        sheet = book.add_worksheet()
+        sheet.write("A1", "user")
+        sheet.write("XFD1048576", "stray")
     contents = {
         "100 GB in a gzip": ("bomb.csv.gz", gzip.compress(b"a,b,5\n" * 10**7) * 1700),
         "50 layers of archive": ("nested.csv.gz", nested),
@@ -83,14 +97,15 @@ def oversized(folder: Path) -> dict[str, Path]:
         "A CSV line of 200 MB": ("line.csv", header + b"a" * 200_000_000),
         "A JSON line of 200 MB": ("line.json", b'{"user": "' + b"a" * 200_000_000),
         "A JSON array of 200 MB": ("array.json", b"[" + b'{"user": "a"},' * 15_000_000),
+        "A quoted field of 200 MB": ("field.csv", rows + b'a,"' + b"text\n" * 40_000_000),
         "A million columns": ("wide.csv", b"a," * 1_000_000),
+        "500 MB of zeros in a zip": ("bomb.zip", zipped("ratings.csv", bytes(500_000_000))),
+        "500 MB in a small workbook": ("bomb.xlsx", zipped("xl/workbook.xml", bytes(500_000_000))),
+        "A sheet of 17 billion cells": ("far.xlsx", far.getvalue()),
     }
     for name, content in contents.values():
         (folder / name).write_bytes(content)
-    with zipfile.ZipFile(folder / "bomb.zip", "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr("ratings.csv", bytes(500_000_000))
-    paths = {label: folder / name for label, (name, _) in contents.items()}
-    return paths | {"500 MB of zeros in a zip": folder / "bomb.zip"}
+    return {label: folder / name for label, (name, _) in contents.items()}
 
 
 def limits(scratch: Path) -> str:

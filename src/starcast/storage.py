@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -42,15 +43,15 @@ _RECORD_NAMES = {kind: name for name, kind in _RECORDS.items()}
 _REMEDY = "Copy it again, or make a new one with `starcast fit`."
 
 
-def save(predictor: Predictor, path: str | Path) -> None:
+def save(predictor: Predictor, path: str | os.PathLike[str]) -> None:
     """Write a model file. An earlier file at `path` stays whole until the new one is complete."""
     writer = Writer()
     document = pack(predictor, writer)
-    with replacing(path) as draft:
+    with replacing(Path(path)) as draft:
         writer.write(draft, document, {"format": FORMAT, "version": str(VERSION)})
 
 
-def load(path: str | Path) -> Predictor:
+def load(path: str | os.PathLike[str]) -> Predictor:
     """Open a model file, which runs no code from it."""
     path = Path(path).expanduser()
     with _reading(path), Reader(path) as reader:

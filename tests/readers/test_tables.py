@@ -1,6 +1,8 @@
 """One ratings table, saved in the many ways that people save it."""
 
+import io
 import json
+import zipfile
 from datetime import datetime
 
 import polars as pl
@@ -86,6 +88,20 @@ def test_workbook_errors_name_the_row(tmp_path):
             sheet.write_row(number, 0, row)
     with pytest.raises(InputError, match=r"shop\.xlsx, row 6: the rating 'good'"):
         read(tmp_path / "shop.xlsx")
+
+
+@pytest.mark.parametrize("tag", [b"<dimension ", b"<undeclared "])
+def test_a_stray_cell_far_away_is_refused(tmp_path, tag):
+    written = io.BytesIO()
+    with xlsxwriter.Workbook(written) as book:
+        sheet = book.add_worksheet()
+        sheet.write_row(0, 0, ["user", "item", "rating"])
+        sheet.write("AF1000000", "x")
+    with zipfile.ZipFile(written) as source, zipfile.ZipFile(tmp_path / "a.xlsx", "w") as copy:
+        for name in source.namelist():
+            copy.writestr(name, source.read(name).replace(b"<dimension ", tag))
+    with pytest.raises(InputError, match="reaches AF1000000, past the limit"):
+        read(tmp_path / "a.xlsx")
 
 
 def test_parquet_partitions_keep_their_column(tmp_path):

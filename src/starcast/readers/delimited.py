@@ -180,7 +180,12 @@ class Delimited(Grid):
                 start = line + reader.line_num + 1
                 if len(kept) >= _BATCH_ROWS * len(schema):
                     yield batch()
-        except csv.Error:
+        except csv.Error as error:
+            if "field limit" in str(error):
+                raise InputError(
+                    f"{self.label}, line {start}: a quoted field runs on past the limit of "
+                    f"{limits.size(limits.LONGEST_LINE)}. Close its quote, or remove it."
+                ) from None
             raise self._misquoted(start) from None
         yield batch()
 

@@ -4,6 +4,7 @@ import re
 import zipfile
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import IO
 
 import polars as pl
 
@@ -12,8 +13,10 @@ from starcast.readers import limits
 from starcast.readers.archives import File
 from starcast.readers.grids import EMPTY, LINE, Grid, all_blank
 from starcast.readers.headers import MOST_TITLE_ROWS
+from starcast.readers.table import BLOCK
 
 _DIMENSION = re.compile(rb'<dimension ref="[A-Z]+\d+:([A-Z]+)(\d+)"')
+_COLUMN, _ROW = re.compile(rb'<c r="([A-Z]{1,3})\d'), re.compile(rb'<row r="(\d{1,9})"')
 
 
 class Sheet(Grid):
@@ -31,6 +34,19 @@ class Sheet(Grid):
         yield rows.select(*map(str, places), LINE, EMPTY)
 
 
+def _far_corner(sheet: IO[bytes]) -> tuple[bytes, bytes]:
+    """A sheet's last column and row. Programs that stream their rows do not declare them."""
+    piece = sheet.read(BLOCK)
+    if corner := _DIMENSION.search(piece, 0, 4096):
+        return corner[1], corner[2]
+    letters, rows = {b""}, [b"0"]
+    while piece:
+        letters.update(_COLUMN.findall(piece))
+        rows = _ROW.findall(piece) or rows
+        piece = sheet.read(BLOCK)
+    return max(letters, key=lambda name: (len(name), name)), rows[-1]
+
+
 def _check_size(file: File) -> None:
     """A sheet is loaded as one rectangle, so a stray cell far away can ask for all memory."""
     with zipfile.ZipFile(file.path) as archive:
@@ -43,8 +59,7 @@ def _check_size(file: File) -> None:
         for name in archive.namelist():
             if name.startswith("xl/worksheets/"):
                 with archive.open(name) as sheet:
-                    corner = _DIMENSION.search(sheet.read(4096))
-                letters, rows = corner.groups() if corner else (b"", b"0")
+                    letters, rows = _far_corner(sheet)
                 width = sum((letter - 64) * 26**n for n, letter in enumerate(letters[::-1]))
                 if width * int(rows) > limits.MOST_CELLS:
                     raise InputError(
