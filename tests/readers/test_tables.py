@@ -166,6 +166,12 @@ def test_ids_saved_as_floats_match_their_table_only_if_all_are(save):
     assert data.ratings.rows() == [("7", "42.0", 1), ("8", "42", 2)]
 
 
+def test_ids_with_thousands_marks_are_kept_and_pointed_out(save):
+    data = read(save("a.csv", 'user,item,rating\n7,"8,366",1\n8,42,2\n'))
+    assert data.ratings["item"].to_list() == ["8,366", "42"]
+    assert told(data, "'8,366'", "thousands")
+
+
 def test_named_columns_find_their_header_below_a_title(save):
     path = save("a.csv", "Umfrage,2024\nKunde,Ware,Note,Datum\nk,w,2,01.02.2024\n")
     names = {"user": "kunde", "item": "Ware", "rating": "Note", "time": "Datum"}

@@ -84,6 +84,16 @@ def _without_float_endings(ids: pl.Series, raw: RawTable) -> pl.Series:
     return ids.str.strip_suffix(".0")
 
 
+def _note_thousands_marks(ids: pl.Series, raw: RawTable) -> None:
+    sample = [text for text in ids.slice(0, _FEW).to_list() if text]
+    marked = [text for text in sample if not text.isdecimal()]
+    if marked and all(re.fullmatch(r"[1-9]\d{0,2}(?:[,.\s]\d{3})+", text) for text in marked):
+        raw.note(
+            f"ids in {ids.name!r} such as {marked[0]!r} look like numbers with thousands marks. "
+            "They are kept as written, so every table must write them alike."
+        )
+
+
 def clean_ids(raw: RawTable, name: str) -> tuple[pl.Series, int]:
     """A column as ids, null where empty or lost to a spreadsheet, and how many were lost."""
     column = flat_column(raw, name)
@@ -93,6 +103,7 @@ def clean_ids(raw: RawTable, name: str) -> tuple[pl.Series, int]:
     if column.dtype.is_numeric():
         return ids, 0
     ids = _without_float_endings(ids, raw)
+    _note_thousands_marks(ids, raw)
     if not _any_odd(ids, _ODD_ID):
         return ids, 0
     ids = without_wrappers(ids.str.strip_chars(), raw)
