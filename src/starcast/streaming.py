@@ -42,9 +42,8 @@ def predict(
 ) -> Iterator[pl.DataFrame]:
     """`predictor.predict(read_pairs(path))` as one or more consecutive frames."""
     with ExitStack() as stack:
-        cluster = (
-            None if ray is None else stack.enter_context(connect(ray, predictor.engine.threads))
-        )
+        threads = predictor.engine.threads
+        cluster = None if ray is None else stack.enter_context(connect(ray, threads))
         source = stack.enter_context(opened(path, "pairs", users, items, columns))
         found, roles = source.found, source.roles(ROLES[bool(rated) : 2])
         table = _Pairs(found.main, roles, columns, date_order, bool(rated), found.notices)

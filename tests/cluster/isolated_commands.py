@@ -3,15 +3,20 @@
 import json
 import subprocess
 import sys
+import time
+from dataclasses import dataclass
 
+import numpy as np
 import polars as pl
 import pytest
+import ray
 from cluster.nodes import MODELS, assert_same_file
 from polars.testing import assert_frame_equal
 
 import starcast
 from starcast import streaming
 from starcast.cli import run
+from starcast.engines import connect
 from starcast.engines import ray as engine_module
 
 
@@ -30,6 +35,16 @@ def test_lists_stream_in_order(cluster, town, threaded, monkeypatch):
     frames = list(streaming.recommend_all(model, 3, category="Pizza", ray=cluster.address))
     assert len(frames) > 1
     assert_frame_equal(pl.concat(frames), pl.concat(model.recommend_all(3, category="Pizza")))
+
+
+def test_a_slow_piece_keeps_its_place(cluster):
+    def echo(number):
+        time.sleep(number == 0)
+        return number
+
+    with connect(cluster.address) as engine:
+        assert list(engine.stream(echo, range(6))) == list(range(6))
+    assert not ray.data.DataContext.get_current().execution_options.preserve_order
 
 
 def test_bad_input_in_a_stream_is_plain_bad_input(cluster, town, threaded):
@@ -51,6 +66,22 @@ def test_evaluate_spreads_its_jobs(cluster, city, monkeypatch):
     )
     assert len(jobs) >= 4
     assert {n: s.rmse for n, s in there.items()} == {n: s.rmse for n, s in here.items()}
+
+
+def test_a_users_own_model_travels_to_the_workers(cluster, city):
+    @dataclass(frozen=True)
+    class Median(starcast.Model):
+        def fit(self, train, engine, seed):
+            return {"median": float(np.median(train.rating))}
+
+        def predict(self, state, pairs, engine):
+            return np.full(len(pairs), state["median"])
+
+    there, here = (
+        starcast.evaluate(city, {"own": Median()}, ranking=False, ray=address).scores["own"]
+        for address in (cluster.address, None)
+    )
+    assert there.rmse == here.rmse
 
 
 def test_another_starcast_on_the_nodes_is_refused(cluster, city, monkeypatch):

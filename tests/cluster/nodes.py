@@ -10,7 +10,7 @@ import starcast
 from starcast.engines import Engine
 from starcast.engines.connecting import local_cluster
 
-MODELS = ["means", "als", starcast.Bayes(effort=0.15), starcast.Auto(effort=0.1)]
+MODELS = ["means", "als", starcast.Bayes(effort=0.15), starcast.Auto(effort=0.05)]
 STORE = 300 * 2**20
 each_model = pytest.mark.parametrize("model", MODELS, ids=lambda m: getattr(m, "name", m))
 

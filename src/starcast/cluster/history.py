@@ -43,7 +43,7 @@ def collect(users: ShardedSide, engine: Engine) -> Shard:
             for start in range(0, height, _ROWS_AT_ONCE):
                 [columns] = engine.map(_rows, [shard], slice(start, start + _ROWS_AT_ONCE))
                 for file, column in zip(files, columns, strict=True):
-                    file.write(column)
+                    file.write(column.data)
         starts, mapped = np.append(0, np.cumsum(users.counts)), []
         for file, kind in zip(files, _TYPES, strict=True):
             file.flush()

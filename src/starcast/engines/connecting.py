@@ -80,8 +80,8 @@ def local_cluster(cores: int, **options: Any) -> Iterator[str]:
         try:
             options |= {"num_cpus": cores, "num_gpus": 0, "include_dashboard": False}
             with patch.dict(os.environ, _ONE_CORE):
-                started = ray.init("local", **options, **_QUIET)
-            yield started.address_info["gcs_address"]
+                ray.init("local", **options, **_QUIET)
+            yield ray.get_runtime_context().gcs_address
         finally:
             ray.shutdown()
 

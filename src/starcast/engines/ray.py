@@ -143,13 +143,13 @@ class RayEngine(Engine):
         import ray.data
 
         logging.getLogger("ray.data").setLevel(logging.CRITICAL)
-        context = ray.data.DataContext.get_current()
+        sent = [handle.parcel for handle in self.place(jobs)]
+        numbers = ray.data.range(len(sent), override_num_blocks=len(sent))
+        context = numbers.context  # A copy, so the caller's own datasets keep their settings.
         context.enable_progress_bars = context.print_on_execution_start = False
         context.execution_options.preserve_order = True
-        sent = [handle.parcel for handle in self.place(jobs)]
-        results = ray.data.range(len(sent), override_num_blocks=len(sent)).map_batches(
-            _stream_batch, batch_size=None, fn_args=(function, sent, [self._share(shared)])
-        )
+        work = partial(_stream_batch, function, sent, [self._share(shared)])
+        results = numbers.map_batches(work, batch_size=None)
         for batch in results.iter_batches(batch_size=None, batch_format="pyarrow"):
             for answer in batch["reply"]:
                 yield self._heard(cloudpickle.loads(answer.as_buffer()))
@@ -240,7 +240,7 @@ def _opened(common: Any) -> Any:
     return ray.get(common).view()
 
 
-def _stream_batch(batch: Any, function: Callable[..., Any], jobs: list[Any], common: Any) -> Any:
+def _stream_batch(function: Callable[..., Any], jobs: list[Any], common: Any, batch: Any) -> Any:
     import pyarrow as pa
 
     answers = [reply(function, ray.get(jobs[n]).view(), *_opened(*common)) for n in batch["id"]]
