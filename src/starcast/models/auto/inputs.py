@@ -12,13 +12,14 @@ from starcast.data.shards import Shard
 from starcast.engines import Engine
 from starcast.kernels.habits import weigh_history
 from starcast.kernels.lanes import LANES, table
-from starcast.models.auto import summaries
+from starcast.kernels.standard import MISSING
+from starcast.models.auto import peers, summaries
 from starcast.models.auto.summaries import Frame
 from starcast.models.bayes import features
 from starcast.models.bayes.scoring import Latent
 from starcast.models.means import Means
 
-MISSING = np.float32(-1e30)  # Below any real input, so a tree needs no rule for it.
+GATES = 4  # The leading inputs say what kind of pair it is.
 _EARTH_KM, _NEARBY_KM = 6371.0, 3.0
 _PLAIN = Means(summaries.SHRINKAGE, summaries.SHRINKAGE, sweeps=2)
 
@@ -33,12 +34,22 @@ def prepare(data: Sharded, posterior: State, span: float, engine: Engine) -> Sta
         for key, side in (("item_effects", items), ("user_effects", users))
     ]
     known: State = {"frame": list(frame), "item_levels": partners[0]}
-    for name, side, other in zip(("users", "items"), (users, items), partners, strict=True):
-        found = engine.map(summaries.of_ratings, side.shards, other, data.scale, frame)
-        known[name] = summaries.rows(side.attributes, side.counts, np.concatenate(found))
+    of_users, of_items = (
+        np.concatenate(engine.map(summaries.of_ratings, side.shards, other, data.scale, frame))
+        for side, other in zip((users, items), partners, strict=True)
+    )
+    known["peers"] = peers.by_label(items.attributes, items.counts, of_items)
+    of_peers = peers.columns(items.attributes, known["peers"])
+    known["users"] = summaries.rows(users.attributes, users.counts, of_users)
+    known["items"] = summaries.rows(items.attributes, items.counts, of_items, of_peers)
+    known["effects"] = [posterior[side]["mean_effect"] for side in ("users", "items")]
     known["keys"] = _keys(items.attributes)
-    known["points"] = _points(items.attributes, posterior["items"]["vectors"])
-    known["strangers"] = _newcomer_tables(users.attributes.stranger, items.attributes.stranger)
+    known["points"] = _points(
+        items.attributes, posterior["items"]["vectors"] * (items.counts > 0)[:, None]
+    )
+    known["strangers"] = _newcomer_tables(
+        known, users.attributes.stranger, items.attributes.stranger
+    )
     return known
 
 
@@ -63,7 +74,7 @@ class Describer:
         assert past is not None
         newcomers = known["strangers"]
         if any(side.newcomers is not side.attributes.stranger for side in (users, items)):
-            newcomers = _newcomer_tables(users.newcomers, items.newcomers)
+            newcomers = _newcomer_tables(known, users.newcomers, items.newcomers)
         if pairs.given is None or not len(pairs):
             return cls(known, newcomers, past, None)
         frame = Frame(*known["frame"])
@@ -83,12 +94,15 @@ class Describer:
             np.isnan(users[:, 0]), 0, users[:, 0]
         )
         plain = usual + pairs.items.take(known["item_levels"][0])
-        own = np.array([ahead, stars, plain - stars, latent.mean, latent.deviation, *latent], "f")
+        gates = ahead, stars, users[:, summaries.ACTIVITY], items[:, summaries.ACTIVITY]
+        # Where the overall level sits, with the users or with the items, differs between chains.
+        effects = (effect - mean for effect, mean in zip(latent, known["effects"], strict=False))
+        own = np.array([*gates, plain - stars, latent.deviation, *effects, *latent[2:]], "f")
         habits = self._habits(pairs, np.where(ahead, np.nan, pairs.time), usual)
-        inputs = np.hstack([own.T, users, items, habits])
+        inputs = np.hstack([own.T, users, items, *habits])
         return np.fmax(inputs, MISSING, out=inputs)
 
-    def _habits(self, pairs: Pairs, time: Floats, usual: Floats) -> Floats:
+    def _habits(self, pairs: Pairs, time: Floats, usual: Floats) -> tuple[Floats, Floats]:
         known, past, (*_, new_keys, new_points) = self.known, self.past, self.newcomers
         if self.visitor is None:
             begins, ends = pairs.users.take(past.starts[:-1]), pairs.users.take(past.starts[1:])
@@ -101,12 +115,15 @@ class Describer:
             usual, past.other, past.rating, past.time,
             known["keys"], known["points"], known["item_levels"][0], np.zeros(LANES, "f"), sums,
         )  # fmt: skip
-        sums[:, LANES:] /= sums[:, :LANES] + 1
-        return sums
+        weights = np.ascontiguousarray(sums[:, :LANES])
+        return np.log1p(weights), sums[:, LANES:] / (weights + 1)
 
 
-def _newcomer_tables(users: Attributes, items: Attributes) -> list[Floats]:
-    rows = [summaries.rows(side, np.zeros(side.size)) for side in (users, items)]
+def _newcomer_tables(known: State, users: Attributes, items: Attributes) -> list[Floats]:
+    rows = [
+        summaries.rows(side, np.zeros(side.size), None, more)
+        for side, more in ((users, []), (items, peers.columns(items, known["peers"])))
+    ]
     return [*rows, _keys(items), _points(items, np.zeros((items.size, LANES), np.float32))]
 
 

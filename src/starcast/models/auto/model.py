@@ -11,8 +11,7 @@ from starcast.data.pairs import Pairs
 from starcast.data.scale import Scale
 from starcast.data.sharded import Sharded
 from starcast.engines import Engine
-from starcast.models.auto import inputs
-from starcast.models.auto.boosting import correction, train
+from starcast.models.auto import correction, inputs
 from starcast.models.auto.replays import replays
 from starcast.models.base import setting
 from starcast.models.bayes import Bayes, link
@@ -49,13 +48,12 @@ class Auto(Bayes):
             )
         )
         rows = list(replays(data, chain, folds, max(int(K("FD", 0.2) * sweeps), 3), engine))
-        trees = (
-            train(rows, K("LR", 0.05) / min(self.effort, 4), engine.threads, seed) if rows else None
-        )
-        del rows
+        rate = K("LR", 0.08) / min(self.effort, 4)
+        learned = correction.train(rows, min(rate, 0.25), engine, seed) if rows else None
         posterior = chain.run(data, "Sampling", sweeps // 10, sweeps - sweeps // 10)
-        known = trees and inputs.prepare(data, posterior, chain.span, engine)
-        return posterior | {"correction": trees and {"trees": trees, "known": known}}
+        if learned:
+            learned["known"] = inputs.prepare(data, posterior, chain.span, engine)
+        return posterior | {"correction": learned}
 
     def predict(self, state: State, pairs: Pairs, engine: Engine) -> Floats:
         return np.concatenate(in_batches(_corrector(state, pairs), state, pairs, engine))
@@ -96,10 +94,10 @@ def _corrector(state: State, pairs: Pairs) -> Callable[[Pairs, Latent], Floats]:
         scale = batch.scale
         found = link.expected(state["link"], scale, latent.mean, latent.deviation)
         if fitted:
-            applies = fitted["trees"]["helps"][inputs.is_ahead(fitted["known"], batch.time) * 1]
+            applies = fitted["helps"][inputs.is_ahead(fitted["known"], batch.time) * 1]
             if applies.any():
-                found += applies * correction(
-                    fitted["trees"], describer.inputs(batch, latent, found)
+                found += applies * correction.predict(
+                    fitted, describer.inputs(batch, latent, found)
                 )
         return np.clip(found, scale.low + _MARGIN * scale.width, scale.high - _MARGIN * scale.width)
 

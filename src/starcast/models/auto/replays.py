@@ -19,17 +19,15 @@ from starcast.models.bayes.model import in_batches
 from starcast.models.bayes.priors import K
 from starcast.models.bayes.scoring import Latent
 
-_CUTS = 6
-_WINDOW = 0.1  # The share of the ratings that a replay asks for.
+_CUTS = int(K("CUTS", 6))
+_WINDOW = K("WIN", 0.1)  # The share of the ratings that a replay asks for.
 _NEWCOMERS = 0.01  # The share of users, and of items, that a fold hides whole.
 _MOST_ROWS = 100_000  # Per replay.
 
 
 class Replay(NamedTuple):
     inputs: Floats
-    stars: Floats  # As `bayes` predicts them.
-    deviations: Floats
-    answers: Floats
+    misses: Floats  # The rating less what `bayes` predicts.
     users: Ints
     ahead: Bools
 
@@ -62,12 +60,12 @@ def replays(
 
 
 def describe(posterior: State, known: State, pairs: Pairs, engine: Engine) -> list[Floats]:
-    """The inputs of the pairs, and the prediction and the latent deviation that `bayes` gives."""
+    """The inputs of the pairs, and what `bayes` predicts for them."""
     describer = inputs.Describer.of(known, pairs)
 
     def rows(batch: Pairs, latent: Latent) -> tuple[Floats, ...]:
         stars = link.expected(posterior["link"], batch.scale, latent.mean, latent.deviation)
-        return describer.inputs(batch, latent, stars), stars, latent.deviation
+        return describer.inputs(batch, latent, stars), stars
 
     batches = in_batches(rows, posterior, pairs, engine)
     return [np.concatenate(column) for column in zip(*batches, strict=True)]
@@ -91,5 +89,5 @@ def _replay(
         ahead = np.full(len(test), holdout.since < np.inf)
         # An item listed late brings its first ratings along, and they too count as ahead.
         test = replace(test, time=np.where(ahead, np.nan, test.time))
-        rows, stars, deviations = describe(posterior, known, test, engine)
-        yield Replay(rows, stars, deviations, answers, test.users.index, ahead)
+        rows, stars = describe(posterior, known, test, engine)
+        yield Replay(rows, answers - stars, test.users.index, ahead)

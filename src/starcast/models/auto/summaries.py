@@ -1,5 +1,6 @@
 """Each user's and item's ratings and numbers as one row, for the correction to read."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,10 +10,13 @@ from starcast.data import roles
 from starcast.data.pairs import Attributes
 from starcast.data.scale import Scale
 from starcast.data.shards import Shard
+from starcast.models.bayes.features import activity
 
 SHRINKAGE = 3.0
 _HALF_LIVES = (0.1, 0.025)  # As shares of the time that the ratings span.
 _OF_RATINGS = 12
+MEAN, LOWEST_SHARE, ACTIVITY = 0, 5, _OF_RATINGS + 1  # Columns that others read.
+_MOST_NUMBERS = 48  # `bayes` takes them all, but the correction's cost goes with their square.
 
 
 class Frame(NamedTuple):
@@ -28,7 +32,7 @@ def of_ratings(shard: Shard, partners: Floats, scale: Scale, frame: Frame) -> Fl
     table = np.full((shard.size, _OF_RATINGS), np.nan, np.float32)
     rated = np.flatnonzero(shard.counts)
     starts, counts = shard.starts[rated], shard.counts[rated]
-    level, activity = (column[shard.other] for column in partners)
+    level, classes = (column[shard.other] for column in partners)
     residual = shard.rating - np.float32(frame.center) - level
     age = (frame.end - shard.time).astype(np.float32)
     recent, latest = (np.fmax(np.exp2(age / np.float32(-frame.span * h)), 0) for h in _HALF_LIVES)
@@ -49,35 +53,40 @@ def of_ratings(shard: Shard, partners: Floats, scale: Scale, frame: Frame) -> Fl
         mean,
         departure(recent),
         departure(latest),
-        departure(np.exp2(-activity / 2)),  # As novices see it.
+        departure(np.exp2(-classes / 2)),  # As novices see it.
         np.where(counts > 1, squares / np.maximum(counts - 1, 1), np.nan),
         total(shard.rating < scale.low + 0.15 * scale.width) / (counts + 1),
         total(shard.rating > scale.high - 0.05 * scale.width) / (counts + 1),
         total(level) / counts,
-        total(activity) / counts,
+        total(classes) / counts,
         total(recent) / counts,
-        np.fmax.reduceat(age, starts),
-        np.fmin.reduceat(age, starts),
+        np.arcsinh(np.fmax.reduceat(age, starts)),
+        np.arcsinh(np.fmin.reduceat(age, starts)),
     ]
     table[rated] = np.column_stack(columns)
     return table
 
 
-def rows(attributes: Attributes, counts: Ints, ratings: Floats | None = None) -> Floats:
-    """The summary of the `ratings`, which newcomers lack, then the count and the numbers."""
+def rows(
+    attributes: Attributes, counts: Ints, ratings: Floats | None, more: Sequence[Floats] = ()
+) -> Floats:
+    """The summary of the `ratings`, which newcomers lack, then the counts and the numbers."""
     if ratings is None:
         ratings = np.full((attributes.size, _OF_RATINGS), np.nan, np.float32)
-    reviews = np.fmax(attributes.number(roles.PUBLISHED_COUNT), np.maximum(counts, 1))
-    columns = [counts]
+    reviews = activity(attributes, counts)
+    numbers = [counts, reviews]
     for name, values in attributes.numbers.items():
         is_votes = name.startswith(roles.VOTES_PREFIX)
         if is_votes or name == roles.CHECKINS:
-            columns.append(values / reviews)
-        if not is_votes and name != roles.PUBLISHED_MEAN:
-            columns.append(values)
-    return np.hstack([ratings, np.clip(np.column_stack(columns), -1e29, 1e29)], dtype=np.float32)
+            numbers.append(values / reviews)
+        if not is_votes and name not in (roles.PUBLISHED_MEAN, roles.PUBLISHED_COUNT):
+            numbers.append(values)
+    # Long tails are drawn in for the linear part. To trees it is all the same.
+    tamed = np.arcsinh(np.array(numbers[:_MOST_NUMBERS], float).T).astype(np.float32)
+    return np.column_stack([ratings, tamed, *(column.astype(np.float32) for column in more)])
 
 
 def with_ratings(row: Floats, ratings: Floats, count: int) -> Floats:
     """One entity's row, with another summary of its ratings."""
-    return np.concatenate([ratings, [count], row[_OF_RATINGS + 1 :]], dtype=np.float32)
+    counts = np.arcsinh(count), max(np.arcsinh(count), row[ACTIVITY])
+    return np.concatenate([ratings, counts, row[ACTIVITY + 1 :]], dtype=np.float32)

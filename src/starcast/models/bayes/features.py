@@ -53,13 +53,22 @@ def plan(attributes: Attributes, counts: Ints, center: float, spread: float) -> 
         and (len(tokens.labels) > 1 or len(tokens.ids) < 0.9 * attributes.size)
     ]
     elsewhere = bool(np.isfinite(attributes.number(ELSEWHERE_MEAN)).any())
-    return {"groups": groups, "knots": knots, "elsewhere": [center, spread] if elsewhere else []}
+    # A newcomer met through a rating is likelier to become active than the average entity is.
+    usual = np.average(np.log(activity(attributes, counts)[rated]), weights=np.sqrt(counts[rated]))
+    return {
+        "groups": groups,
+        "knots": knots,
+        "elsewhere": [center, spread] if elsewhere else [],
+        "usual_activity": float(np.exp(usual)),
+    }
 
 
 def blocks(plan: State, attributes: Attributes, counts: Ints) -> Iterator[Block]:
     everyone = np.arange(attributes.size)
     yield Block(BASE, 1, everyone, np.zeros_like(everyone), np.ones(attributes.size))
     numbers = _plain_numbers(attributes, counts)
+    unknown = (counts == 0) & np.isnan(attributes.number(roles.PUBLISHED_COUNT))
+    numbers[ACTIVITY][unknown] = plan["usual_activity"]
     for name, knots in plan["knots"].items():
         yield _between_knots(name, numbers[name], knots)
     if plan["elsewhere"]:

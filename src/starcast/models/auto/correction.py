@@ -1,0 +1,69 @@
+"""Learns from the replays what `bayes` misses, and checks that it helps."""
+
+import numpy as np
+
+from starcast.arrays import Bools, Floats, State
+from starcast.engines import Engine
+from starcast.models.auto import boosting, ridge
+from starcast.models.auto.replays import Replay
+from starcast.models.bayes.priors import K
+
+_PROBE_RATE, _PROBE_ROUNDS = 0.25, 24
+_FURTHER = K("MORE", 1.4)  # With all the rows and a slower rate, boosting can go on for longer.
+_LEAST_TO_JUDGE = 100  # Validation rows.
+
+
+def train(replays: list[Replay], rate: float, engine: Engine, seed: int) -> State | None:
+    """The correction, and whether it applies within the period and ahead of it; None if neither.
+
+    A quick probe is validated on the latest cut and on a quarter of the folds' users. It decides
+    where the correction helps, and how far to boost. `replays` is emptied, to save memory.
+    """
+    latest = len(replays[-1].ahead) * (sum(replay.ahead[0] for replay in replays) > 1)
+    inputs, misses, users, ahead = map(np.concatenate, zip(*replays, strict=True))
+    replays.clear()
+    held = (~ahead & (users % 4 == 0)) | (np.arange(len(ahead)) >= len(ahead) - latest)
+    if min(held.sum(), (~held).sum()) < _LEAST_TO_JUDGE:
+        return None
+
+    def left_by(line: State) -> Floats:
+        found = engine.map_rows(lambda rows: ridge.predict(line, inputs[rows]), len(inputs), 8192)
+        return misses - np.concatenate(found)
+
+    probe_line, line = ridge.fit(inputs, misses, held, engine)
+    booster, left = boosting.Booster(inputs, engine.threads, seed), left_by(probe_line)
+    probe = booster.trees(left, _PROBE_RATE, _PROBE_ROUNDS, ~held)
+    gains = misses[held] ** 2 - (left[held] - _by_round(probe, inputs[held])) ** 2
+    rounds, helps = _judged(gains, ahead[held])
+    import os
+
+    if os.environ.get("V"):
+        print(rounds, helps, len(inputs))
+    if not helps.any():
+        return None
+    trees = booster.trees(left_by(line), rate, round(_FURTHER * rounds * _PROBE_RATE / rate))
+    return {"line": line, "trees": trees, "helps": helps}
+
+
+def predict(correction: State, inputs: Floats) -> Floats:
+    return ridge.predict(correction["line"], inputs) + boosting.predict(correction["trees"], inputs)
+
+
+def _by_round(trees: State, inputs: Floats) -> Floats:
+    steps = [
+        boosting.predict({key: array[at : at + 1] for key, array in trees.items()}, inputs)
+        for at in range(len(trees["leaves"]))
+    ]
+    return np.cumsum(steps, axis=0)
+
+
+def _judged(gains: Floats, ahead: Bools) -> tuple[int, Bools]:
+    """The best number of rounds, and whether the gain is beyond chance in each kind of replay."""
+    helps, rounds = np.zeros(2, bool), [1]
+    for kind in (0, 1):
+        here = gains[:, ahead == kind]
+        if here.shape[1] >= _LEAST_TO_JUDGE:
+            best = int(here.mean(axis=1).argmax())
+            helps[kind] = here[best].mean() > here[best].std() / np.sqrt(here.shape[1])
+            rounds += [best + 1] * int(helps[kind])
+    return max(rounds), helps

@@ -1,0 +1,59 @@
+"""The correction's smooth part: a ridge regression whose slopes vary with a few leading inputs.
+
+Most of what `bayes` misses is small and nearly linear, which trees learn only slowly from noisy
+ratings.
+"""
+
+import numpy as np
+
+from starcast.arrays import Bools, Floats, State
+from starcast.engines import Engine
+from starcast.kernels.standard import MISSING, standardized
+from starcast.models.auto.inputs import GATES
+from starcast.models.bayes.priors import K
+
+_PENALTY = K("AL", 10_000.0)
+_GATE_WEIGHT = 0.6  # A change of slope is expected to be smaller than the slope.
+_SHARE = K("SH", 0.6)  # The rest is left to the trees, so that the two are averaged.
+_CHUNK = 4096
+
+
+def fit(inputs: Floats, residuals: Floats, held: Bools, engine: Engine) -> tuple[State, State]:
+    """The regression without the `held` rows, and with them."""
+    sample = np.ma.masked_equal(inputs[:: 1 + len(inputs) // 10_000], MISSING).astype(float)
+    centers, deviations = sample.mean(axis=0).filled(0), sample.std(axis=0).filled(0)
+    varies = deviations > 1e-6 * np.abs(centers)
+    sharpness = np.divide(1, deviations, out=np.zeros(len(centers)), where=varies)
+    units = {"centers": centers.astype(np.float32), "sharpness": sharpness.astype(np.float32)}
+
+    def gram(rows: Floats) -> Floats:
+        total = np.zeros(((1 + GATES) * inputs.shape[1] + 2,) * 2)
+        for chunk in np.array_split(rows, 1 + len(rows) // _CHUNK):
+            found, gates = _in_units(units, inputs[chunk])
+            terms = (gates[:, :, None] * found[:, None, :]).reshape(len(chunk), -1)
+            terms = np.column_stack([terms, gates[:, 0], residuals[chunk].astype(np.float32)])
+            total += terms.T @ terms
+        return total
+
+    def solved(total: Floats) -> State:
+        system = total[:-1, :-1] + _PENALTY * np.eye(len(total) - 1)
+        weights = (_SHARE * np.linalg.solve(system, total[-1, :-1])).astype(np.float32)
+        return units | {"slopes": weights[:-1].reshape(1 + GATES, -1), "level": float(weights[-1])}
+
+    parts = [*np.array_split(np.flatnonzero(~held), 5), np.flatnonzero(held)]
+    *kept, rest = engine.map(gram, parts)
+    return solved(np.sum(kept, axis=0)), solved(np.sum(kept, axis=0) + rest)
+
+
+def predict(line: State, inputs: Floats) -> Floats:
+    """Not by a matrix product, whose rounding depends on the number of rows."""
+    found, gates = _in_units(line, inputs)
+    gated = np.einsum("pk,gk->pg", found, line["slopes"])
+    return np.einsum("pg,pg->p", gated, gates) + line["level"]
+
+
+def _in_units(units: State, inputs: Floats) -> tuple[Floats, Floats]:
+    found = standardized(inputs, units["centers"], units["sharpness"])
+    gates = np.ones((len(found), 1 + GATES), np.float32)
+    gates[:, 1:] = _GATE_WEIGHT * found[:, :GATES]
+    return found, gates
