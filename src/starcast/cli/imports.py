@@ -21,4 +21,4 @@ class _Absent:
 
 def skip_unneeded() -> None:
     """For the command's own process only: a user's program may want LightGBM's wrappers."""
-    sys.meta_path.insert(0, _Absent)  # type: ignore[arg-type]
+    sys.meta_path.insert(0, _Absent)
