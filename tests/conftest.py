@@ -1,14 +1,11 @@
 """One small invented city, shared by all the tests. Treat these fixtures as read-only."""
 
-import os
-
 import pytest
 
 import starcast
 from starcast.generator import invent
 
 RATINGS = 5000
-os.environ.setdefault("GOMP_SPINCOUNT", "1000")  # As the command does, for busy machines.
 
 
 @pytest.fixture(scope="session")

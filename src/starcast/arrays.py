@@ -10,3 +10,8 @@ Bools: TypeAlias = NDArray[Any]
 
 # What a model learns: arrays, numbers and texts, nested in dicts and lists as it likes.
 State: TypeAlias = dict[str, Any]
+
+
+def as_plain(values: Any, kind: type) -> Any:
+    """Contiguous, writable and of this type: Numba compiles anew for any other kind of array."""
+    return np.require(values, kind, ("C", "W"))

@@ -98,5 +98,5 @@ def _report(fresh: int, repeated: int, added: int, fitted: int) -> None:
     if added > REFIT_SHARE * fitted:
         notice(
             f"A refit is due: {added:,} ratings have come in since the fit on {fitted:,}. Updates "
-            "leave the priors and the correction as they were, so run `starcast fit` on all the data."
+            "leave the priors and the correction as they were. Run `starcast fit` on all the data."
         )

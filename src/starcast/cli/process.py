@@ -32,8 +32,6 @@ def main() -> NoReturn:
 def _size_pools(arguments: Mapping[str, Any]) -> None:
     """Libraries size their thread pools when they are imported."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # The engine fills the cores itself.
-    # LightGBM's threads spin 300,000 times at each wait, which on a busy machine stalls the fit.
-    os.environ.setdefault("GOMP_SPINCOUNT", "1000")
     if arguments.get("threads"):
         os.environ["POLARS_MAX_THREADS"] = str(min(arguments["threads"], os.cpu_count() or 1))
 

@@ -228,7 +228,7 @@ def _tokens(labelled: pl.DataFrame, labels: pl.Series, size: int) -> Tokens:
 def _kin(
     recipe: Recipe, groups: dict[str, Tokens], fitted: dict[str, Tokens], itself: int
 ) -> dict[str, np.ndarray]:
-    """How many entities share each one's name, maker or the like: a chain differs from a one-off."""
+    """How many share each entity's name, maker or the like: a chain differs from a one-off."""
     numbers = {}
     for name, (_, way) in recipe.groups.items():
         tokens, labels = groups[name], len(groups[name].labels)

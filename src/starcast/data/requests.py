@@ -29,9 +29,9 @@ def check_orientation(ids: pl.DataFrame, pairs: Pairs, encoder: Encoder) -> None
     is_likely = len(ids) >= _LEAST_TO_JUDGE and min(swapped) > max(0.8, min(as_given) + 0.2)
     if is_plain or (is_likely and min(as_given) > 0):
         raise InputError(
-            f"The user and item columns look swapped: {swapped[0]:.0%} of the users are items that "
-            f"the model knows, and {swapped[1]:.0%} of the items are its users. Swap the columns or "
-            "their names, or name them with --user-column and --item-column."
+            f"The user and item columns look swapped: {swapped[0]:.0%} of the users are items "
+            f"that the model knows, and {swapped[1]:.0%} of the items are its users. Swap the "
+            "columns or their names, or name them with --user-column and --item-column."
         )
 
 

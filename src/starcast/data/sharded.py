@@ -15,6 +15,8 @@ from starcast.data.scale import Scale
 from starcast.data.shards import Shard
 from starcast.engines import Engine
 
+SIDES = ("users", "items")
+
 
 @dataclass(frozen=True, eq=False)
 class ShardedSide:

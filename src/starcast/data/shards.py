@@ -1,11 +1,11 @@
 """Ratings grouped by user or by item, and cut into pieces that workers take one at a time."""
 
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, starmap
 
 import numpy as np
 
-from starcast.arrays import Bools, Floats, Ints
+from starcast.arrays import Bools, Floats, Ints, as_plain
 
 # Solving for an entity costs about as much as reading this many of its ratings.
 _ENTITY_COST = 8
@@ -31,7 +31,7 @@ class Shard:
         from starcast.kernels.grouping import group_rows
 
         columns = (own - first, np.int32), (other, np.int32), (rating, np.float32), (time, float)
-        return cls(first, *group_rows(size, *(np.require(c, kind, "CW") for c, kind in columns)))
+        return cls(first, *group_rows(size, *starmap(as_plain, columns)))
 
     @property
     def size(self) -> int:

@@ -12,18 +12,26 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Sums may be reordered, but NaN and infinity keep their meaning.
 _FAST_MATH = {"contract", "reassoc", "arcp", "nsz"}
-_OPTIONS: dict[str, Any] = {"fastmath": _FAST_MATH, "error_model": "numpy"}
+_OPTIONS: dict[str, Any] = {
+    "fastmath": _FAST_MATH,
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+}
 
 
 def kernel(function: Function) -> Function:
     """A function that Python calls."""
-    compiled = numba.njit(nogil=True, cache=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+    compiled: Any = numba.njit(nogil=True, **_OPTIONS)(function)
+    try:
+        compiled.enable_caching()
+    except RuntimeError:  # Neither the install folder nor the home folder can be written.
+        _FirstCompilation.then = "To keep them, set NUMBA_CACHE_DIR to a folder that you can write."
     return cast(Function, compiled)
 
 
 def helper(function: Function) -> Function:
     """A function that only kernels call. It allocates nothing, so it counts no references."""
-    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False, **_OPTIONS}
+    options = {"no_cpython_wrapper": True, "_nrt": False, **_OPTIONS}
     return cast(Function, numba.njit(forceinline=True, **options)(function))
 
 
@@ -31,15 +39,16 @@ class _FirstCompilation(event.Listener):
     """Explains the wait, once."""
 
     said = False
+    then = "Later runs reuse them."
 
     def on_start(self, happening: Any) -> None:
         module = happening.data["dispatcher"].py_func.__module__
         if module.startswith("starcast.") and not self.said:
             self.said = True
-            notice("Compiling numeric kernels for this machine. Later runs reuse them.")
+            notice(f"Compiling numeric kernels for this machine. {self.then}")
 
     def on_end(self, happening: Any) -> None:
         """Numba requires this half of the listener."""
 
 
-event.register("numba:compile", _FirstCompilation())  # type: ignore[no-untyped-call]
+event.register("numba:compile", _FirstCompilation())

@@ -1,5 +1,7 @@
 """What a user's other ratings say about one pair: those most like it, and those nearest in time."""
 
+from typing import Any
+
 import numpy as np
 
 from starcast.arrays import Floats, Ints
@@ -12,7 +14,7 @@ _MOST_READ = 512  # Of a longer history, evenly spaced ratings stand for the res
 
 
 @helper
-def _count_bits(bits: np.uint64) -> np.float32:
+def _count_bits(bits: np.uint64) -> Any:
     bits -= (bits >> np.uint64(1)) & np.uint64(0x5555555555555555)
     pairs = np.uint64(0x3333333333333333)
     bits = (bits & pairs) + ((bits >> np.uint64(2)) & pairs)

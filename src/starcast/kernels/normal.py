@@ -20,7 +20,7 @@ _QUANTILES = np.array([0, *map(NormalDist().inv_cdf, (np.arange(1, _SHARES) / _S
 
 
 @helper
-def mixed(key: np.uint64, counter: int) -> np.uint64:
+def mixed(key: np.uint64, counter: int | np.uint64) -> np.uint64:
     """SplitMix64: a new key from a key and a counter."""
     bits = key + np.uint64(counter) * np.uint64(0x9E3779B97F4A7C15)
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
@@ -29,7 +29,7 @@ def mixed(key: np.uint64, counter: int) -> np.uint64:
 
 
 @helper
-def uniform(key: np.uint64, counter: int) -> float:
+def uniform(key: np.uint64, counter: int | np.uint64) -> float:
     return (float(np.int64(mixed(key, counter) >> np.uint64(12))) + 0.5) * 2.0**-52
 
 

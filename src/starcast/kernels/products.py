@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from starcast.arrays import Floats, Ints
+from starcast.arrays import Floats, Ints, as_plain
 from starcast.kernels.compiling import kernel
 from starcast.kernels.lanes import LANES, load, spread, store, total
 
@@ -10,8 +10,9 @@ from starcast.kernels.lanes import LANES, load, spread, store, total
 def pair_products(left: Floats, left_rows: Ints, right: Floats, right_rows: Ints) -> Floats:
     """left[left_rows] . right[right_rows], row by row; 0 for a row past the end of its table."""
     products = np.zeros(len(left_rows), np.float32)
-    rows = (np.require(index, np.int32, "CW") for index in (left_rows, right_rows))
-    _pair_products(left, right, *rows, products)
+    _pair_products(
+        left, right, as_plain(left_rows, np.int32), as_plain(right_rows, np.int32), products
+    )
     return products
 
 

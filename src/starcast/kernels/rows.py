@@ -98,7 +98,12 @@ def solve(rows: Rows, given: Given, own: Own) -> Solved:
 
 @helper
 def _latent_residual(
-    level: int, predicted: float, sharpness: float, cuts: Floats, chance: float, cut_sums: Floats
+    level: np.uint8,
+    predicted: float,
+    sharpness: float,
+    cuts: Floats,
+    chance: float,
+    cut_sums: Floats,
 ) -> float:
     """z - predicted, for z between the level's cuts: drawn, or its mean if `chance` < 0."""
     low = min((cuts[level] - predicted) * sharpness, REACH - 1)

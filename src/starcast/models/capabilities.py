@@ -28,7 +28,7 @@ class PosteriorModel(ShardedModel):
         return True
 
     def chances(self, state: State, pairs: Pairs, engine: Engine) -> tuple[Floats, Floats]:
-        """On a discrete scale: the predictions, and the chance of each level, which they average."""
+        """On a discrete scale: the predictions, and the chance of each level."""
         raise NotImplementedError
 
     def deviations(self, state: State, pairs: Pairs, engine: Engine) -> tuple[Floats, Floats]:

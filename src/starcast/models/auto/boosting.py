@@ -1,5 +1,6 @@
 """The correction's trees: trained with LightGBM, and kept as arrays."""
 
+import os
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,8 @@ import numpy as np
 from starcast.arrays import Bools, Floats, State
 from starcast.kernels.trees import DEPTH, sum_trees
 
+# LightGBM's threads spin 300,000 times at each wait, which on a busy machine stalls the fit.
+os.environ.setdefault("GOMP_SPINCOUNT", "1000")
 _SETTINGS = {
     "objective": "l2",
     "boost_from_average": False,

@@ -6,10 +6,9 @@ from starcast.arrays import Bools, Floats, State
 from starcast.engines import Engine
 from starcast.models.auto import boosting, ridge
 from starcast.models.auto.replays import Replay
-from starcast.models.bayes.priors import K
 
 _PROBE_RATE, _PROBE_ROUNDS = 0.25, 24
-_FURTHER = K("MORE", 1.4)  # With all the rows and a slower rate, boosting can go on for longer.
+_FURTHER = 1.2  # With all the rows and a slower rate, boosting can go on for longer.
 _LEAST_TO_JUDGE = 100  # Validation rows.
 
 
@@ -35,10 +34,6 @@ def train(replays: list[Replay], rate: float, engine: Engine, seed: int) -> Stat
     probe = booster.trees(left, _PROBE_RATE, _PROBE_ROUNDS, ~held)
     gains = misses[held] ** 2 - (left[held] - _by_round(probe, inputs[held])) ** 2
     rounds, helps = _judged(gains, ahead[held])
-    import os
-
-    if os.environ.get("V"):
-        print(rounds, helps, len(inputs))
     if not helps.any():
         return None
     trees = booster.trees(left_by(line), rate, round(_FURTHER * rounds * _PROBE_RATE / rate))

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from starcast.arrays import Bools, Floats, Ints, State
+from starcast.arrays import Bools, Floats, Ints, State, as_plain
 from starcast.data import roles
 from starcast.data.pairs import Attributes, Pairs
 from starcast.data.sharded import Sharded
@@ -14,12 +14,12 @@ from starcast.kernels.habits import weigh_history
 from starcast.kernels.lanes import LANES, table
 from starcast.kernels.standard import MISSING
 from starcast.models.auto import peers, summaries
-from starcast.models.auto.summaries import Frame
+from starcast.models.auto.summaries import ACTIVITY, COUNT, Frame
 from starcast.models.bayes import features
 from starcast.models.bayes.scoring import Latent
 from starcast.models.means import Means
 
-GATES = 4  # The leading inputs say what kind of pair it is.
+GATES = 5  # The leading inputs say what kind of pair it is.
 _EARTH_KM, _NEARBY_KM = 6371.0, 3.0
 _PLAIN = Means(summaries.SHRINKAGE, summaries.SHRINKAGE, sweeps=2)
 
@@ -54,7 +54,7 @@ def prepare(data: Sharded, posterior: State, span: float, engine: Engine) -> Sta
 
 
 def is_ahead(known: State, time: Floats) -> Bools:
-    """Whether each pair comes after the training ratings. An undated one does, if they are dated."""
+    """Whether each pair comes after the training ratings. An undated pair is taken to."""
     end = Frame(*known["frame"]).end
     return ~(time < end) & ~np.isnan(end)
 
@@ -94,7 +94,8 @@ class Describer:
             np.isnan(users[:, 0]), 0, users[:, 0]
         )
         plain = usual + pairs.items.take(known["item_levels"][0])
-        gates = ahead, stars, users[:, summaries.ACTIVITY], items[:, summaries.ACTIVITY]
+        novice, newness = np.exp(-users[:, ACTIVITY] / 2), np.exp(-items[:, COUNT] / 2)
+        gates = ahead, stars, novice, newness, items[:, ACTIVITY]
         # Where the overall level sits, with the users or with the items, differs between chains.
         effects = (effect - mean for effect, mean in zip(latent, known["effects"], strict=False))
         own = np.array([*gates, plain - stars, latent.deviation, *effects, *latent[2:]], "f")
@@ -110,8 +111,9 @@ class Describer:
             begins, ends = (np.full(len(pairs), row) for row in past.starts)
         sums = np.zeros((len(pairs), 2 * LANES), np.float32)
         weigh_history(
-            begins, ends, np.require(pairs.items.index, np.int32, "CW"), time,
-            pairs.items.take(known["keys"], new_keys), pairs.items.take(known["points"], new_points),
+            begins, ends, as_plain(pairs.items.index, np.int32), time,
+            pairs.items.take(known["keys"], new_keys),
+            pairs.items.take(known["points"], new_points),
             usual, past.other, past.rating, past.time,
             known["keys"], known["points"], known["item_levels"][0], np.zeros(LANES, "f"), sums,
         )  # fmt: skip

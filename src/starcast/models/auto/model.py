@@ -17,13 +17,14 @@ from starcast.models.base import setting
 from starcast.models.bayes import Bayes, link
 from starcast.models.bayes.chain import Chain
 from starcast.models.bayes.model import in_batches
-from starcast.models.bayes.priors import K
 from starcast.models.bayes.scoring import Latent
 from starcast.models.capabilities import Part
 
 _LEAST_RATINGS = 1000  # With fewer, no validation could show that a correction helps.
 _MARGIN = 0.002  # Of the scale's width: a mean at its very end would leave no chance elsewhere.
 _TILT_STEPS = 12
+_FOLDED = 400_000  # Small data sets are folded more often, up to this many ratings in all.
+_RATE = 0.08
 
 
 @dataclass(frozen=True)
@@ -39,17 +40,12 @@ class Auto(Bayes):
             return super().fit_shards(data, engine, seed) | {"correction": None}
         parts, sweeps = self.plan(data)
         chain = Chain(data, parts, engine, seed)
-        folds = int(
-            K(
-                "FOLDS",
-                np.clip(round(400_000 / len(data)), 1, 5)
-                if parts.rank > 4 or not len(chain.times)
-                else 1,
-            )
-        )
-        rows = list(replays(data, chain, folds, max(int(K("FD", 0.2) * sweeps), 3), engine))
-        rate = K("LR", 0.08) / min(self.effort, 4)
-        learned = correction.train(rows, min(rate, 0.25), engine, seed) if rows else None
+        # Dated, sparse data is asked about the future, so folds matter less there.
+        needs_folds = parts.rank > 4 or not len(chain.times)
+        folds = int(np.clip(round(_FOLDED / len(data)), 1, 5)) if needs_folds else 1
+        rows = list(replays(data, chain, folds, max(sweeps // 5, 3), engine))
+        rate = np.clip(_RATE / self.effort, _RATE / 4, 3 * _RATE)
+        learned = correction.train(rows, float(rate), engine, seed) if rows else None
         posterior = chain.run(data, "Sampling", sweeps // 10, sweeps - sweeps // 10)
         if learned:
             learned["known"] = inputs.prepare(data, posterior, chain.span, engine)

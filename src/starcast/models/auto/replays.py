@@ -16,12 +16,12 @@ from starcast.models.auto import inputs
 from starcast.models.bayes import link
 from starcast.models.bayes.chain import Chain
 from starcast.models.bayes.model import in_batches
-from starcast.models.bayes.priors import K
 from starcast.models.bayes.scoring import Latent
 
-_CUTS = int(K("CUTS", 6))
-_WINDOW = K("WIN", 0.1)  # The share of the ratings that a replay asks for.
+_CUTS = 6
+_WINDOW = 0.1  # The share of the ratings that a replay asks for.
 _NEWCOMERS = 0.01  # The share of users, and of items, that a fold hides whole.
+_DRAWS = 10  # Per cut. Forty validate no better.
 _MOST_ROWS = 100_000  # Per replay.
 
 
@@ -40,7 +40,7 @@ def replays(
     No replay's chain has seen a rating that it hides: a fold starts afresh, and a cut starts from
     the one before it, which saves it the burn-in.
     """
-    window = max(_WINDOW, min(0.2, K("W", 0.2) / folds))
+    window = _WINDOW if folds > 1 else 2 * _WINDOW
     for fold in range(folds):
         chain.forget()
         whole = (fold * _NEWCOMERS, (fold + 1) * _NEWCOMERS)
@@ -56,7 +56,7 @@ def replays(
             chain.forget()
         holdout = hiding.by_time(data, engine, since, until)
         burn_in = 4 if number else 12
-        yield from _replay(data, holdout, _WINDOW, chain, burn_in, int(K("RD", 12)), engine)
+        yield from _replay(data, holdout, _WINDOW, chain, burn_in, _DRAWS, engine)
 
 
 def describe(posterior: State, known: State, pairs: Pairs, engine: Engine) -> list[Floats]:

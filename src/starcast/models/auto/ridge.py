@@ -10,11 +10,10 @@ from starcast.arrays import Bools, Floats, State
 from starcast.engines import Engine
 from starcast.kernels.standard import MISSING, standardized
 from starcast.models.auto.inputs import GATES
-from starcast.models.bayes.priors import K
 
-_PENALTY = K("AL", 10_000.0)
+_PENALTY = 5000.0
 _GATE_WEIGHT = 0.6  # A change of slope is expected to be smaller than the slope.
-_SHARE = K("SH", 0.6)  # The rest is left to the trees, so that the two are averaged.
+_SHARE = 0.8  # The rest is left to the trees, which shrinks what only one of the two sees.
 _CHUNK = 4096
 
 

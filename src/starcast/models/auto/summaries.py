@@ -15,7 +15,7 @@ from starcast.models.bayes.features import activity
 SHRINKAGE = 3.0
 _HALF_LIVES = (0.1, 0.025)  # As shares of the time that the ratings span.
 _OF_RATINGS = 12
-MEAN, LOWEST_SHARE, ACTIVITY = 0, 5, _OF_RATINGS + 1  # Columns that others read.
+MEAN, LOWEST_SHARE, COUNT, ACTIVITY = 0, 5, _OF_RATINGS, _OF_RATINGS + 1  # Columns read elsewhere.
 _MOST_NUMBERS = 48  # `bayes` takes them all, but the correction's cost goes with their square.
 
 

@@ -13,22 +13,18 @@ import numpy as np
 
 from starcast.arrays import Floats, Ints, State
 from starcast.data.scale import Scale
-from starcast.data.sharded import Sharded
+from starcast.data.sharded import SIDES, Sharded
 from starcast.data.shards import Shard
 from starcast.engines import Engine
 from starcast.kernels.products import sparse_product
 from starcast.kernels.regression import Features
 from starcast.kernels.rows import NO_INTS, Given, Own, Rows, Solved, design_table, solve
 from starcast.models.bayes import features, link, posterior, priors, timeline
-from starcast.models.bayes.priors import Drawn, K, Regressors
+from starcast.models.bayes.priors import Drawn, Regressors
 from starcast.models.embedding import who_rated_what
 
-SIDES = ("users", "items")
 _MOOD_VARIANCE = 0.05
-_STEADINESS = {
-    "users": K("SU", 10.0),
-    "items": K("SI", 40.0),
-}  # In ratings: users differ more in noise.
+_STEADINESS = {"users": 15.0, "items": 40.0}  # In ratings: users differ more in their noise.
 
 
 @dataclass(frozen=True)

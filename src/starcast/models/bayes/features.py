@@ -42,9 +42,9 @@ def plan(attributes: Attributes, counts: Ints, center: float, spread: float) -> 
     knots = {}
     for name, values in _plain_numbers(attributes, counts).items():
         known = values[rated][~np.isnan(values[rated])]
-        found = np.unique(np.quantile(known, _KNOT_SHARES, method="lower")) if len(known) else []
-        if len(found) > 1:
-            knots[name] = found
+        if len(known):
+            knots[name] = np.unique(np.quantile(known, _KNOT_SHARES, method="lower"))
+    knots = {name: found for name, found in knots.items() if len(found) > 1}
     # A label that all carry says nothing, and word pairs add nothing to words and whole names.
     groups = [
         name

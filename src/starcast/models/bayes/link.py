@@ -16,6 +16,7 @@ from starcast.kernels.levels import level_chances
 
 _FAR = 1e4
 _CUT_PRIOR_PRECISION = 20.0
+_NARROWEST = 0.002
 
 
 def plan(data: Sharded, engine: Engine, ordinal: bool) -> State:
@@ -47,8 +48,9 @@ def stepped_cuts(cuts: Floats, first_cuts: Floats, sums: Floats) -> Floats:
     held = 100 * curvature.max() * units @ units.T
     curvature += held
     pull = gradient + _CUT_PRIOR_PRECISION * away + held @ away
-    # No cut may cross a third of the way to its neighbour, so they stay in order.
-    gaps = np.minimum(np.diff(cuts), 1) / 3
+    # No cut may cross a third of the way to its neighbour, so they stay in order. A level that
+    # nobody gave would close up altogether.
+    gaps = np.clip(np.diff(cuts) - _NARROWEST, 0, 1) / 3
     moved = cuts.copy()
     moved[1:-1] += np.clip(np.linalg.solve(curvature, pull), -gaps[:-1], gaps[1:])
     return moved

@@ -45,7 +45,7 @@ class Bayes(PosteriorModel):
         """The parts to fit, and the number of sweeps. Sparse data can tell few factors apart."""
         entities = np.count_nonzero(train.users.counts) + np.count_nonzero(train.items.counts)
         density = len(train) / entities
-        is_dense = density >= _DENSE_FROM
+        is_dense = bool(density >= _DENSE_FROM)
         # The kernel's rows hold four other numbers, and come in whole lanes.
         rank = min(padded(round(density / 2) + 2) - 4, 60) if is_dense else 4
         rank = rank if self.rank is None else self.rank

@@ -9,14 +9,12 @@ factors on the same axes.
 import numpy as np
 
 from starcast.arrays import Floats, Ints, State
-from starcast.data.sharded import Sharded, ShardedSide
+from starcast.data.sharded import SIDES, Sharded, ShardedSide
 from starcast.kernels.lanes import padded, table
 from starcast.models.bayes import features
-from starcast.models.bayes.priors import K
 from starcast.models.bayes.scoring import unrated
 
-SIDES = ("users", "items")
-_STACKED_RUNS = int(K("RUNS", 24))
+_STACKED_RUNS = 24
 _AVERAGED = ("cuts", "drifts", "mood_means")
 
 
@@ -84,7 +82,7 @@ def _close_run(sums: State, chain: State, size: int) -> None:
         _add(total, "taste_doubts", length * side["doubts"] @ energy)
         total["sensitivity_variance"] = float(side["variances"][:, 1].mean())
         _add(total, "taste_variance", length * side["variances"] @ energy)
-    keep = padded(int(K("KEEP", 1.5) * sums["rank"]) + 4) - 4
+    keep = padded(int(1.5 * sums["rank"]) + 4) - 4
     if stacks[0].shape[1] > keep:
         stacks = _compressed(stacks, importance, keep)
     sums["users"]["stack"], sums["items"]["stack"] = stacks

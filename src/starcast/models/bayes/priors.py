@@ -6,7 +6,6 @@ the fixed point of the conjugate update, which takes hundreds of sweeps to get t
 values are weakly determined.
 """
 
-import os
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -18,7 +17,6 @@ from starcast.kernels.lanes import LANES, table
 from starcast.kernels.regression import Elements, Features, Weights, regress
 from starcast.models.bayes.features import CLASSES
 
-K = lambda n, d: float(os.environ.get(n, d))
 _EFFECT_VARIANCE, _SENSITIVITY_VARIANCE, _TASTE_VARIANCE = 0.15, 0.03, 0.1
 _NOISE_PRECISION = 1.4
 # How many observations each starting value is worth.
@@ -49,7 +47,7 @@ def start(entities: int, groups: Ints, size: int, is_user: bool, rng: np.random.
     variances = np.ones(table(0, size + 2).shape[1], np.float32)
     variances[:2] = _EFFECT_VARIANCE, _SENSITIVITY_VARIANCE
     variances[2:] = np.sqrt(_TASTE_VARIANCE / max(size - 2, 1))
-    first = np.tile(variances * np.float32(K("GV", 0.3) / (groups[-1] + 1)), (groups[-1] + 1, 1))
+    first = np.tile(variances * np.float32(0.3 / (groups[-1] + 1)), (groups[-1] + 1, 1))
     first[0, :2] = is_user + 1e-6, 1e-6  # The users' base is the overall mean.
     vectors = table(entities, size + 2)
     vectors[:, 2:size] = rng.standard_normal((entities, size - 2), "f") * np.sqrt(variances[-1]) / 2
@@ -135,7 +133,11 @@ def redraw_priors(
 
 
 def refreshed(
-    old: Floats, squares: Floats, determined: Floats, first: Floats, worth: float = _OWN_PRIOR
+    old: Floats,
+    squares: Floats,
+    determined: Floats,
+    first: Floats | float,
+    worth: float = _OWN_PRIOR,
 ) -> Floats:
     """Halfway, on a log scale, from a variance to its new estimate."""
     estimate = (squares + worth * first) / (determined + worth)
