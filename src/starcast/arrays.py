@@ -1,7 +1,8 @@
-"""Names for the array types that pass between the layers."""
+"""The array types that pass between the layers."""
 
 from typing import Any, TypeAlias
 
+import numpy as np
 from numpy.typing import NDArray
 
 Floats: TypeAlias = NDArray[Any]
@@ -12,6 +13,6 @@ Bools: TypeAlias = NDArray[Any]
 State: TypeAlias = dict[str, Any]
 
 
-def as_plain(values: Any, kind: type) -> Any:
+def as_plain(values: Any, kind: type | None = None) -> Any:
     """Contiguous, writable and of this type: Numba compiles anew for any other kind of array."""
     return np.require(values, kind, ("C", "W"))
