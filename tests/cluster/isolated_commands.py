@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+import threading
 import time
 from dataclasses import dataclass
 
@@ -45,6 +46,19 @@ def test_a_slow_piece_keeps_its_place(cluster):
     with connect(cluster.address) as engine:
         assert list(engine.stream(echo, range(6))) == list(range(6))
     assert not ray.data.DataContext.get_current().execution_options.preserve_order
+
+
+def test_a_reader_who_stops_early_stops_the_work(cluster):
+    def executors():
+        return [thread for thread in threading.enumerate() if "Executor-dataset" in thread.name]
+
+    with connect(cluster.address) as engine:
+        results = engine.stream(time.sleep, [0, 0] + [0.2] * 100)
+        next(results)
+        [executor] = executors()
+        results.close()
+        executor.join(10)
+        assert not executors()
 
 
 def test_bad_input_in_a_stream_is_plain_bad_input(cluster, town, threaded):

@@ -43,6 +43,12 @@ def test_what_is_no_address(city, address):
         starcast.fit(city, ray=address)
 
 
+def test_auto_follows_the_environment(city, monkeypatch):
+    monkeypatch.setenv("RAY_ADDRESS", "no port")
+    with pytest.raises(starcast.InputError, match=r"no port.*HOST:PORT"):
+        starcast.fit(city, ray="auto")
+
+
 def test_a_local_cluster_keeps_to_itself_and_leaves_a_working_model(tmp_path, caplog):
     folder = starcast.generate(tmp_path / "parts", 3000, parquet=True)
     environment = dict(os.environ)

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import time
 
 import polars as pl
 import pytest
@@ -26,13 +27,18 @@ def test_a_killed_workers_task_is_run_again(cluster, tmp_path):
     assert (tmp_path / "died").exists()
 
 
-def test_a_task_that_always_kills_its_worker_ends_in_a_message(cluster, monkeypatch):
+def test_a_task_that_kills_every_worker_ends_in_a_message(cluster, monkeypatch, capsys, caplog):
     monkeypatch.setattr(engine_module, "_task", engine_module._task.options(max_retries=1))
     with (
         pytest.raises(starcast.InputError, match="could not finish the work"),
         connect(cluster.address) as engine,
     ):
         engine.spread(os._exit, [1])
+    for _ in range(600):  # Ray's own report comes on another thread.
+        if "Ray: A worker died" not in caplog.text:
+            time.sleep(0.05)
+    assert "Ray: A worker died" in caplog.text
+    assert capsys.readouterr().out == ""
 
 
 @each_model

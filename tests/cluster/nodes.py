@@ -8,7 +8,6 @@ import pytest
 
 import starcast
 from starcast.engines import Engine
-from starcast.engines.connecting import local_cluster
 
 MODELS = ["means", "als", starcast.Bayes(effort=0.15), starcast.Auto(effort=0.05)]
 STORE = 300 * 2**20
@@ -50,6 +49,8 @@ class Cluster:
 @contextmanager
 def two_nodes(cores_of_head):
     """The second node starts with `mend`."""
+    from starcast.engines.defaults import local_cluster
+
     # By default Ray takes about 15 s to declare a node dead.
     alert = {"health_check_initial_delay_ms": 0, "health_check_period_ms": 200}
     with local_cluster(cores_of_head, object_store_memory=STORE, _system_config=alert) as address:

@@ -150,9 +150,12 @@ class RayEngine(Engine):
         context.execution_options.preserve_order = True
         work = partial(_stream_batch, function, sent, [self._share(shared)])
         results = numbers.map_batches(work, batch_size=None)
-        for batch in results.iter_batches(batch_size=None, batch_format="pyarrow"):
-            for answer in batch["reply"]:
-                yield self._heard(cloudpickle.loads(answer.as_buffer()))
+        # `iter_batches` has threads that outlive a reader who stops early, and end the process
+        # once the connection is gone. This iterator stops the work when it is dropped.
+        for bundle in results.iter_internal_ref_bundles():
+            for block in ray.get(bundle.block_refs):
+                for answer in block["reply"]:
+                    yield self._heard(cloudpickle.loads(answer.as_buffer()))
 
     def _share(self, values: Sequence[Any]) -> Any:
         """One copy for each node, however many tasks read it."""
