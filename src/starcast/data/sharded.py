@@ -16,6 +16,7 @@ from starcast.data.shards import Shard
 from starcast.engines import Engine
 
 SIDES = ("users", "items")
+_DENSE_FROM = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +46,16 @@ class Sharded:
 
     def __len__(self) -> int:
         return int(self.users.counts.sum())
+
+    @property
+    def density(self) -> float:
+        """Ratings per user or item that has any."""
+        return len(self) / sum(np.count_nonzero(side.counts) for side in (self.users, self.items))
+
+    @property
+    def is_dense(self) -> bool:
+        """Whether there are enough ratings for each to tell many factors apart."""
+        return bool(self.density >= _DENSE_FROM)
 
     def mean(self, engine: Engine) -> float:
         return sum(engine.map(_total, self.users.shards)) / len(self)

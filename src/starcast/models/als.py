@@ -22,9 +22,14 @@ class ALS(ShardedModel):
 
     name: ClassVar[str] = "als"
 
-    rank: int = setting(22, "Factors per user and per item.", least=1, most=512)
+    rank: int | None = setting(
+        None,
+        "Factors per user and per item; by default 21, or 5 on sparse data.",
+        least=1,
+        most=512,
+    )
     penalty: float | None = setting(
-        None, "Ridge penalty on the factors; by default from the data's density.", least=1e-6
+        None, "Ridge penalty on the factors; by default from the ratings' spread.", least=1e-6
     )
     weighted: bool = setting(False, "Multiply the penalty by each user's or item's rating count.")
     biases: bool = setting(True, "Fit an effect for each user and item beside the factors.")
@@ -36,11 +41,13 @@ class ALS(ShardedModel):
         return False
 
     def fit_shards(self, train: Sharded, engine: Engine, seed: int) -> State:
-        mean, size = train.mean(engine), self.rank + 1
+        # With the effect and the kernel's two columns, these ranks fill whole lanes.
+        rank = self.rank or (21 if train.is_dense else 5)
+        mean, size = train.mean(engine), rank + 1
         penalty = self.penalty or _default_penalty(train, mean, self.weighted, engine)
         # Element 0 of a vector is the entity's effect.
         vectors: State = {"users": table(train.users.size, size + 2)}
-        start = np.random.default_rng(seed).standard_normal((train.users.size, self.rank), "f")
+        start = np.random.default_rng(seed).standard_normal((train.users.size, rank), "f")
         vectors["users"][:, 1:size] = 0.3 * start
         for _ in engine.steps("Fitting als", self.sweeps, vectors):
             for own, other in (("items", "users"), ("users", "items")):
@@ -53,8 +60,8 @@ class ALS(ShardedModel):
                 )
         state: State = {"mean": mean}
         for side, found in vectors.items():
-            factors = table(len(found), self.rank)
-            factors[:, : self.rank] = found[:, 1:size]
+            factors = table(len(found), rank)
+            factors[:, :rank] = found[:, 1:size]
             state[side] = {"effects": found[:, 0].copy(), "factors": factors}
         return state
 

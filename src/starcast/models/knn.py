@@ -1,12 +1,11 @@
 """Nearest neighbours among users or among items, in memory that grows with the ratings alone."""
 
 from dataclasses import dataclass, replace
-from itertools import pairwise
 from typing import ClassVar
 
 import numpy as np
 
-from starcast.arrays import Bools, Floats, Ints, State
+from starcast.arrays import Bools, Floats, Ints, State, as_plain
 from starcast.data.pairs import Attributes, Pairs, Side
 from starcast.data.shards import Shard
 from starcast.engines import Engine
@@ -136,14 +135,14 @@ class KNN(Ensemble):
         rows = rows[np.argsort(compared.index[rows], kind="stable")]
         targets, others = (side.index[rows].astype(np.int32) for side in (compared, other))
         own, cross = (_rows(*state[key]) for key in ("own", "cross"))
-        votes, summary, influence = (_plain(state[k]) for k in ("votes", "summary", "influence"))
+        votes, summary, influence = (as_plain(state[k]) for k in ("votes", "summary", "influence"))
         kind, polled = SIMILARITIES.index(self.similarity), np.zeros((len(rows), 2))
 
         def poll(run: slice) -> None:
             sums = np.zeros((compared.size, 4), np.float32)
             best = np.empty((min(self.neighbours, compared.size), 2))
             poll_neighbours(
-                targets[run], others[run], own, cross, votes, summary, influence, _plain(labels),
+                targets[run], others[run], own, cross, votes, summary, influence, as_plain(labels),
                 float(self.same_weight), kind, float(self.shrinkage), sums, best, polled[run],
             )  # fmt: skip
 
@@ -166,16 +165,4 @@ def _busiest(ratings: Shard, activity: Ints, most: int) -> Bools:
 
 
 def _rows(starts: Ints, other: Ints, values: Floats) -> tuple[Ints, Ints, Floats]:
-    return _plain(starts), _plain(other), _plain(values)
-
-
-def _plain(values: Floats) -> Floats:
-    """A read-only array, as a model file may give, would compile the kernel a second time."""
-    return np.require(values, requirements=["C", "W"])
-
-
-def _runs(targets: Ints) -> list[slice]:
-    """Runs of sorted pairs that part only between targets, so no row is worked out twice."""
-    size = max(_PAIRS_A_TASK, len(targets) // _MOST_TASKS)
-    cuts = np.unique(np.append(np.searchsorted(targets, targets[::size]), len(targets)))
-    return [slice(start, stop) for start, stop in pairwise(cuts)]
+    return as_plain(starts), as_plain(other), as_plain(values)

@@ -41,7 +41,7 @@ class Auto(Bayes):
         parts, sweeps = self.plan(data)
         chain = Chain(data, parts, engine, seed)
         # Dated, sparse data is asked about the future, so folds matter less there.
-        needs_folds = parts.rank > 4 or not len(chain.times)
+        needs_folds = data.is_dense or not len(chain.times)
         folds = int(np.clip(round(_FOLDED / len(data)), 1, 5)) if needs_folds else 1
         rows = list(replays(data, chain, folds, max(sweeps // 5, 3), engine))
         rate = np.clip(_RATE / self.effort, _RATE / 4, 3 * _RATE)

@@ -20,7 +20,6 @@ from starcast.models.capabilities import Part, PosteriorModel
 
 Result = TypeVar("Result")
 _BATCH = 8192  # Pairs scored at a time: their temporaries stay in the cache.
-_DENSE_FROM = 16  # Ratings per user or item.
 
 
 @dataclass(frozen=True)
@@ -42,10 +41,8 @@ class Bayes(PosteriorModel):
     time_effects: bool = setting(True, "Fit drift, and each user's mood on the day.")
 
     def plan(self, train: Sharded) -> tuple[Parts, int]:
-        """The parts to fit, and the number of sweeps. Sparse data can tell few factors apart."""
-        entities = np.count_nonzero(train.users.counts) + np.count_nonzero(train.items.counts)
-        density = len(train) / entities
-        is_dense = bool(density >= _DENSE_FROM)
+        """The parts to fit, and the number of sweeps."""
+        density, is_dense = train.density, train.is_dense
         # The kernel's rows hold four other numbers, and come in whole lanes.
         rank = min(padded(round(density / 2) + 2) - 4, 60) if is_dense else 4
         rank = rank if self.rank is None else self.rank
