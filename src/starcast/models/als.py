@@ -24,7 +24,7 @@ class ALS(ShardedModel):
 
     rank: int | None = setting(
         None,
-        "Factors per user and per item; by default 21, or 5 on sparse data.",
+        "Factors per user and item; by default 21, or 5 if sparse.",
         least=1,
         most=512,
     )

@@ -166,3 +166,10 @@ def _busiest(ratings: Shard, activity: Ints, most: int) -> Bools:
 
 def _rows(starts: Ints, other: Ints, values: Floats) -> tuple[Ints, Ints, Floats]:
     return as_plain(starts), as_plain(other), as_plain(values)
+
+
+def _runs(targets: Ints) -> list[slice]:
+    """Runs of sorted pairs that part only between targets, so no row is worked out twice."""
+    size = max(_PAIRS_A_TASK, len(targets) // _MOST_TASKS)
+    cuts = np.unique(np.append(np.searchsorted(targets, targets[::size]), len(targets)))
+    return [slice(start, stop) for start, stop in pairwise(cuts)]
