@@ -2,7 +2,7 @@
 
     python benchmarks/cluster.py FOLDER [sweeps] [memory] [streaming]
 
-FOLDER keeps the generated data for the next run. `memory` needs 10 GB of memory and of disk. The
+FOLDER keeps the generated data for the next run. `memory` needs 6 GB of memory and 4 of disk. The
 script moves into a network namespace of its own, and makes each measurement in a new process.
 """
 
