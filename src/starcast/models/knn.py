@@ -1,6 +1,7 @@
 """Nearest neighbours among users or among items, in memory that grows with the ratings alone."""
 
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import ClassVar
 
 import numpy as np
