@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -72,6 +72,7 @@ class Recipe:
 
     groups: dict[str, list[str]]
     numbers: list[str]
+    counted: list[str]  # Groups whose labels are fine enough for their carriers to be kin.
 
 
 def describe(table: pl.DataFrame, side: str) -> dict[str, str]:
@@ -94,9 +95,14 @@ def learn(table: pl.DataFrame, side: str, rows: pl.Series, size: int) -> tuple[R
         counted = labelled["label"].value_counts().filter(pl.col("count") >= least)
         if len(counted):
             groups[name] = _tokens(labelled, counted["label"].sort(), size)
-    recipe = Recipe({name: ways[name] for name in groups}, [c for c in plans if plans[c][2]])
-    numbers = _numbers(table, rows, recipe, size) | _kin(recipe, groups, groups, 0)
-    return recipe, Attributes(size, groups, numbers)
+    fine = [
+        name
+        for name, tokens in groups.items()
+        if ways[name][1] in _SINGLE
+        and len(tokens.labels) > max(_MOST_CODED_VALUES, 0.05 * len(tokens.ids))
+    ]
+    recipe = Recipe({name: ways[name] for name in groups}, [c for c in plans if plans[c][2]], fine)
+    return recipe, with_kin(recipe, Attributes(size, groups, _numbers(table, rows, recipe, size)))
 
 
 def apply(
@@ -112,8 +118,21 @@ def apply(
         name: _tokens(labelled, pl.Series(fitted.groups[name].labels, dtype=pl.String), size)
         for name, labelled in _labelled(table, rows, recipe.groups).items()
     }
-    numbers = _numbers(table, rows, recipe, size) | _kin(recipe, groups, fitted.groups, 1)
-    return Attributes(size, groups, numbers)
+    return with_kin(recipe, Attributes(size, groups, _numbers(table, rows, recipe, size)), fitted)
+
+
+def with_kin(recipe: Recipe, of: Attributes, joining: Attributes | None = None) -> Attributes:
+    """Add how many share each entity's name, maker or the like: a chain differs from a one-off.
+
+    Newcomers are each counted as the only one `joining` the fitted entities.
+    """
+    numbers = dict(of.numbers)
+    for name in recipe.counted:
+        tokens = of.groups[name]
+        carriers = np.bincount((joining or of).groups[name].ids, minlength=len(tokens.labels))
+        numbers[f"{name} kin"] = kin = np.ones(of.size)
+        kin[tokens.owners] = carriers[tokens.ids] + (joining is not None)
+    return replace(of, numbers=numbers)
 
 
 def padded(attributes: Attributes, size: int) -> Attributes:
@@ -223,20 +242,6 @@ def _tokens(labelled: pl.DataFrame, labels: pl.Series, size: int) -> Tokens:
     keys = np.sort((labelled["row"].cast(pl.Int64) * 2**32 + ids).drop_nulls().to_numpy())
     starts = np.append(0, np.cumsum(np.bincount(keys >> 32, minlength=size)))
     return Tokens(starts, keys.astype(np.int32), labels.to_list())
-
-
-def _kin(
-    recipe: Recipe, groups: dict[str, Tokens], fitted: dict[str, Tokens], itself: int
-) -> dict[str, np.ndarray]:
-    """How many share each entity's name, maker or the like: a chain differs from a one-off."""
-    numbers = {}
-    for name, (_, way) in recipe.groups.items():
-        tokens, labels = groups[name], len(groups[name].labels)
-        if way in _SINGLE and labels > max(_MOST_CODED_VALUES, 0.05 * len(fitted[name].ids)):
-            carriers = np.bincount(fitted[name].ids, minlength=labels)
-            numbers[f"{name} kin"] = kin = np.ones(len(tokens.starts) - 1)
-            kin[tokens.owners] = carriers[tokens.ids] + itself
-    return numbers
 
 
 def _numbers(

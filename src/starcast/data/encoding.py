@@ -105,7 +105,8 @@ class Roster:
             names = names.extend_constant(None, size - len(names))
             names = display_names(table, rows, size).fill_null(names)
         counts = moments[:, 0].astype(np.int64)
-        return Roster(ids, counts, self.recipe, columns.overlaid(older, newer), names)
+        merged = columns.with_kin(self.recipe, columns.overlaid(older, newer))
+        return Roster(ids, counts, self.recipe, merged, names)
 
     def same_as(self, other: "Roster") -> bool:
         mine, theirs = self.attributes, other.attributes

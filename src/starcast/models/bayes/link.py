@@ -46,14 +46,15 @@ def stepped_cuts(cuts: Floats, first_cuts: Floats, sums: Floats) -> Floats:
     # Shifting or stretching all the cuts is the same model in other units. Hold the units still.
     units = np.linalg.qr(np.vander(first_cuts[1:-1], 2))[0]
     held = 100 * curvature.max() * units @ units.T
-    curvature += held
     pull = gradient + _CUT_PRIOR_PRECISION * away + held @ away
-    # No cut may cross a third of the way to its neighbour, so they stay in order. A level that
-    # nobody gave would close up altogether.
-    gaps = np.clip(np.diff(cuts) - _NARROWEST, 0, 1) / 3
-    moved = cuts.copy()
-    moved[1:-1] += np.clip(np.linalg.solve(curvature, pull), -gaps[:-1], gaps[1:])
-    return moved
+    # A level that nobody gave would close up altogether, so its two cuts move as one.
+    gaps = np.diff(cuts[1:-1])
+    tied = np.diff(np.eye(len(away)), axis=0)[gaps < _NARROWEST]
+    step = np.linalg.solve(curvature + held + 1e6 * curvature.max() * tied.T @ tied, pull)
+    # No level may lose half its width at once, so the cuts stay in order.
+    closing = np.max(-np.diff(step) / np.maximum(gaps, _NARROWEST), initial=0.5)
+    moved = np.maximum.accumulate(cuts[1:-1] + step * 0.5 / closing)
+    return np.array([cuts[0], *moved, cuts[-1]], np.float32)
 
 
 def expected(link: State, scale: Scale, means: Floats, deviations: Floats) -> Floats:
