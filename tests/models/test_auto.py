@@ -1,0 +1,64 @@
+"""The correction is kept where it helps, and only there."""
+
+import numpy as np
+import polars as pl
+import pytest
+
+import starcast
+from starcast.engines import Engine
+from starcast.models.auto import correction
+from starcast.models.auto.replays import Replay
+
+COUNT = 24_000
+
+
+def ratings_of(effect, dated=True):
+    """`effect` gives each rating's expected stars from its item's number and its day."""
+    rng = np.random.default_rng(0)
+    user, item = np.divmod(rng.choice(3000 * 300, COUNT, replace=False), 300)
+    day = np.sort(rng.integers(1000, size=COUNT))
+    stars = np.round(effect(item, day) + rng.normal(0, 0.7, COUNT)).clip(1, 5)
+    time = pl.Series(15_000 + day).cast(pl.Int32).cast(pl.Date)
+    ratings = pl.DataFrame({"user": user, "item": item + 5000, "rating": stars, "time": time})
+    return ratings if dated else ratings.drop("time")
+
+
+def errors(train, test):
+    for model in ("auto", "bayes"):
+        found = starcast.fit(train, model).predict(test.drop("rating"))
+        yield ((found["prediction"] - test["rating"]) ** 2).mean() ** 0.5
+
+
+@pytest.mark.parametrize("dates_given", [True, False])
+def test_it_follows_items_that_rise_and_fall(dates_given):
+    ratings = ratings_of(lambda item, day: 3 + np.sin(item + day / 250))
+    test = ratings.tail(2000) if dates_given else ratings.tail(2000).drop("time")
+    auto, bayes = errors(ratings.head(-2000), test)
+    assert auto < 0.85 * bayes
+
+
+def test_it_also_learns_for_pairs_within_the_period():
+    """Forward replays alone would teach it to trust the latest ratings."""
+    ratings = ratings_of(lambda item, day: 3 + np.sin(item + day / 250))
+    ratings = ratings.sample(fraction=1, shuffle=True, seed=0)
+    auto, bayes = errors(ratings.head(-2000), ratings.tail(2000))
+    assert auto < 1.01 * bayes
+
+
+@pytest.mark.parametrize("dated", [True, False])
+def test_it_does_no_harm_where_bayes_is_the_truth(dated):
+    ratings = ratings_of(lambda item, day: 3 + np.sin(item) / 2, dated)
+    auto, bayes = errors(ratings.head(8000), ratings.tail(-8000))
+    assert auto < 1.003 * bayes
+
+
+@pytest.mark.parametrize(("signal", "helps"), [(0, None), (1, [False, True])])
+def test_it_is_kept_only_for_the_kind_of_pair_that_it_helps(signal, helps):
+    rng, replays = np.random.default_rng(0), []
+    for ahead in (False, True, True):
+        inputs = rng.standard_normal((3000, 8), "f")
+        inputs[:, 0] = ahead
+        misses = rng.normal(size=3000) + signal * ahead * inputs[:, 6]
+        replays.append(Replay(inputs, misses, np.arange(3000), np.full(3000, ahead)))
+    learned = correction.train(replays, 0.1, Engine(), 0)
+    assert (learned and learned["helps"].tolist()) == helps
