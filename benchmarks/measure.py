@@ -1,6 +1,8 @@
 """What the benchmark scripts share: timing, scoring and printing a table."""
 
+import argparse
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -33,6 +35,20 @@ def run(*command: object, **environment: str) -> Run:
         if status:
             raise SystemExit(f"{' '.join(map(str, command))} failed:\n{errors.read()[-2000:]}")
         return Run(seconds, usage.ru_maxrss / 1024, output.read())
+
+
+def parser_with_peers(description: str) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("sets", type=Path, help="the folder of data sets, with bench/")
+    parser.add_argument("--peers", type=Path, help="the script that runs the peers")
+    parser.add_argument("--peer-python", default=sys.executable, help="a Python that has them")
+    return parser
+
+
+def peer(args: argparse.Namespace, bench: Path, *arguments: str) -> tuple[float, Run]:
+    """A peer's error on a benchmark folder, and its run."""
+    ran = run(args.peer_python, args.peers, bench, *arguments)
+    return float(re.findall(r"rmse (\S+)", ran.output)[0]), ran
 
 
 def best_seconds(action: Callable[[], object], repeats: int = 3) -> float:

@@ -4,13 +4,12 @@ python benchmarks/papers.py SETS [--peers PATH/peers.py --peer-python PYTHON]
 """
 
 import argparse
-import re
 import sys
 import tempfile
 from pathlib import Path
 
 import polars as pl
-from measure import STARCAST, rmse, run, table
+from measure import STARCAST, parser_with_peers, peer, rmse, run, table
 
 import starcast
 from starcast.data.pairs import SEGMENTS
@@ -78,7 +77,9 @@ def reproduction(training_set: Path) -> str:
     return table(["Command", "Seconds", "Peak MB"], [row])
 
 
-def neighbours(benches: Path, peers: Path | None, peer_python: str) -> str:
+def neighbours(args: argparse.Namespace) -> str:
+    benches = args.sets / "bench"
+
     def ours(name: str, among: str) -> tuple[str, float, float, float]:
         with tempfile.TemporaryDirectory() as folder:
             out = Path(folder) / "predictions.parquet"
@@ -88,9 +89,8 @@ def neighbours(benches: Path, peers: Path | None, peer_python: str) -> str:
         return f"`knn` among {among}, {name}", error, best.seconds, best.megabytes
 
     rows = [ours("ml-1m", "items"), ours("yelp-replay", "users")]
-    if peers:
-        ran = run(peer_python, peers, benches / "ml-1m", "surprise-knn")
-        error = float(re.findall(r"rmse (\S+)", ran.output)[0])
+    if args.peers:
+        error, ran = peer(args, benches / "ml-1m", "surprise-knn")
         label = f"Surprise's item kNN, ml-1m ({ran.seconds / rows[0][2]:.1f}x our time)"
         rows.insert(1, (label, error, ran.seconds, ran.megabytes))
     cells = [(label, f"{error:.4f}", f"{s:.1f}", f"{mb:.0f}") for label, error, s, mb in rows]
@@ -98,13 +98,9 @@ def neighbours(benches: Path, peers: Path | None, peer_python: str) -> str:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sets", type=Path, help="the folder with bench/ and yelp-2013/")
-    parser.add_argument("--peers", type=Path, help="the script that runs Surprise")
-    parser.add_argument("--peer-python", default=sys.executable, help="a Python with Surprise")
-    args = parser.parse_args()
+    args = parser_with_peers(__doc__).parse_args()
     # Processes first: a child's peak memory starts from that of its parent.
-    print(neighbours(args.sets / "bench", args.peers, args.peer_python), end="\n\n", flush=True)
+    print(neighbours(args), end="\n\n", flush=True)
     print(reproduction(args.sets / "yelp-2013" / "yelp_training_set"), end="\n\n", flush=True)
     print(errors(args.sets / "bench" / "yelp-replay"), end="\n\n", flush=True)
     print(features(args.sets / "bench" / "yelp-replay"))

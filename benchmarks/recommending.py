@@ -3,16 +3,14 @@
 python benchmarks/recommending.py SETS [--peers PATH/top10.py --peer-python PYTHON]
 """
 
-import argparse
 import re
 import statistics
-import sys
 import tempfile
 import timeit
 from pathlib import Path
 
 import polars as pl
-from measure import STARCAST, best_seconds, run, table
+from measure import STARCAST, best_seconds, parser_with_peers, run, table
 
 import starcast
 from starcast.data.encoding import encode
@@ -75,10 +73,7 @@ def speeds(model: starcast.Predictor, data: starcast.Dataset, peer: float | None
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sets", type=Path, help="the folder with bench/")
-    parser.add_argument("--peers", type=Path, help="the script that runs implicit")
-    parser.add_argument("--peer-python", default=sys.executable, help="a Python with implicit")
+    parser = parser_with_peers(__doc__)
     parser.add_argument("--others", nargs="*", default=OTHERS, help="more sets to score recall on")
     args = parser.parse_args()
     benches = {name: args.sets / "bench" / name for name in (MAIN, *args.others)}
