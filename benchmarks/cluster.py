@@ -23,6 +23,7 @@ from measure import rmse, table
 
 ISOLATED = ["unshare", "-rn", "sh", "-c", 'ip link set lo up && exec "$@"', "-"]
 STORE_PER_RATING, LEAST_STORE = 50, 2**30  # Bytes of Ray's object store.
+ALS = {"rank": "22"}  # Fixed, since the default follows the data's density.
 
 
 def kilobytes(path: Path, field: str) -> int:
@@ -103,7 +104,7 @@ def fit(folder: Path, name: str, settings: dict, ray: str | None, output: Path) 
 
 def sweeps(options: argparse.Namespace, scratch: Path) -> str:
     folder, rows = city(options, options.sweep_millions), []
-    settings = {"als": {"sweeps": "10"}, "bayes": {"effort": "0.05"}, "means": {}}
+    settings = {"als": ALS | {"sweeps": "10"}, "bayes": {"effort": "0.05"}, "means": {}}
     for name in options.model or ["als"]:
         threads, ray = (
             alone(fit, folder, name, settings[name], address, scratch / "model")
@@ -128,7 +129,7 @@ def memory(options: argparse.Namespace, scratch: Path) -> str:
     rows = []
     for millions in options.memory_millions:
         folder = city(options, millions)
-        run = alone(fit, folder, "als", {}, "local", scratch / "model", watched=True)
+        run = alone(fit, folder, "als", ALS, "local", scratch / "model", watched=True)
         rows.append(
             [
                 f"{millions:g} million",

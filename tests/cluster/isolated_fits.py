@@ -43,7 +43,7 @@ def test_more_ratings_bring_no_more_bytes_to_the_driver(cluster, tmp_path):
         write_parts(folder, grid.gather_every(step).with_columns(rating=pl.row_index() % 5))
         with connect(cluster.address) as engine:
             _, train = sharding.read_on_workers(folder, starcast.ALS(), engine, **options)
-            starcast.ALS().fit_shards(train, engine, 0)
+            starcast.ALS(rank=8).fit_shards(train, engine, 0)
             received.append(engine.bytes_moved["received"])
     assert received[1] < 1.05 * received[0]
 

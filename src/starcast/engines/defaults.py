@@ -30,7 +30,7 @@ def driver() -> Iterator[None]:
         # It would print a native stack trace on SIGTERM.
         patch("ray._private.ray_constants.RAY_DISABLE_FAILURE_SIGNAL_HANDLER", True),
         # It would report a worker's death on stdout, among the rows in a pipe.
-        patch("ray._private.worker.print_worker_logs", _tell),
+        patch("ray._private.worker.print_to_stdstream", _tell),
     ):
         try:
             yield
@@ -68,6 +68,6 @@ def gist(message: object) -> str:
     return lines[0][:300].rstrip(".") + "."
 
 
-def _tell(logged: dict[str, Any], *_: Any) -> None:
+def _tell(logged: dict[str, Any], **_: Any) -> None:
     for message in logged["lines"]:
         notice(f"Ray: {gist(message)}")
