@@ -127,3 +127,10 @@ def test_an_id_is_text_in_any_frame():
     found = fitted.predict(pd.DataFrame({"user": [7.0], "item": ["1"]}, index=["row"]))
     assert found.loc["row", "segment"] == "known"
     assert found.loc["row", "prediction"] == fitted.predict([("7", 1)])["prediction"][0]
+
+
+def test_a_wide_scale_has_no_floor_above_its_low_end():
+    ratings = pl.DataFrame({"user": np.arange(400) // 20, "item": np.arange(400) % 20 + 100})
+    ratings = ratings.with_columns(rating=pl.col("item") % 7 + pl.col("user") / 9)
+    found = starcast.fit(ratings, scale=(0, 2000)).predict(ratings.drop("rating"))
+    assert found["prediction"].min() < 2

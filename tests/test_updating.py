@@ -60,3 +60,10 @@ def test_other_items_keep_their_predictions(city):
     updated = fitted.update(pl.DataFrame({"user": ["nobody"], "item": ["nothing"], "rating": [1]}))
     assert updated.predict(pairs).equals(fitted.predict(pairs))
     assert updated.explain("u1", "b1").parts[2] == fitted.explain("u1", "b1").parts[2]
+
+
+def test_a_new_category_can_be_filtered_by(city_model):
+    ratings = pl.DataFrame({"user": ["u2"], "item": ["rink"], "rating": [5]})
+    items = pl.DataFrame({"item": ["rink"], "categories": [["Curling", "Active Life"]]})
+    updated = city_model.update(starcast.Dataset(ratings, items=items))
+    assert updated.recommend("u1", category="Curling")["item"].to_list() == ["rink"]

@@ -115,9 +115,13 @@ def test_ratings_elsewhere(mean, count, elsewhere):
     np.testing.assert_allclose(found, elsewhere or (np.nan, np.nan))
 
 
-def test_an_average_under_any_name_is_left_out(city, caplog):
-    means = city.ratings.group_by("item").agg(buzz=pl.col("rating").mean().round(1))
-    items = means.with_columns(size=pl.int_range(pl.len()) % 40 / 10 + 1)
-    numbers = encode(starcast.Dataset(city.ratings, items=items))[1].items.attributes.numbers
-    assert set(numbers) == {"size"}
+@pytest.mark.parametrize(
+    "figure",
+    [pl.col("rating").mean().round(1), 20 * pl.col("rating").mean(), pl.col("rating").sum()],
+)
+def test_a_figure_made_from_the_ratings_is_left_out(city, city_tables, figure, caplog):
+    items = city.ratings.group_by("item").agg(buzz=figure)
+    merit = city_tables.truth.places.effect[items["item"].str.slice(1).cast(int).to_numpy() - 1]
+    data = starcast.Dataset(city.ratings, items=items.with_columns(merit=merit))
+    assert set(encode(data)[1].items.attributes.numbers) == {"merit"}
     assert "'buzz'" in caplog.text

@@ -135,6 +135,19 @@ def with_kin(recipe: Recipe, of: Attributes, joining: Attributes | None = None) 
     return replace(of, numbers=numbers)
 
 
+def with_new_categories(recipe: Recipe, fitted: Attributes, table: pl.DataFrame) -> Attributes:
+    """Number a table's unseen categories after the fitted ones: lists are filtered by them."""
+    name = roles.CATEGORIES
+    if name not in fitted.groups or name not in table:
+        return fitted
+    tokens, cells = fitted.groups[name], _as_fitted(table[name], recipe.groups[name][1] in _LISTS)
+    found = _labelled(
+        cells.to_frame(), pl.int_range(len(table), eager=True), {name: recipe.groups[name]}
+    )
+    labels = [*tokens.labels, *sorted({*found[name]["label"]} - {*tokens.labels})]
+    return replace(fitted, groups=fitted.groups | {name: replace(tokens, labels=labels)})
+
+
 def padded(attributes: Attributes, size: int) -> Attributes:
     """Add blank entities, up to `size`."""
     more = attributes.blank(size - attributes.size)

@@ -80,8 +80,8 @@ class Roster:
         recipe, attributes = columns.learn(table, side, rows, len(ids))
         if leaking := averages_in_disguise(attributes, moments):
             notice(
-                f"Left out the {side} column {', '.join(map(repr, leaking))}: it averages the "
-                "ratings being fitted, and no count of ratings comes with it to correct it by."
+                f"Left out the {side} column {', '.join(map(repr, leaking))}: it is made from the "
+                "ratings being fitted. Only an average that comes with its count can be corrected."
             )
             recipe, attributes = columns.learn(table.drop(leaking), side, rows, len(ids))
         attributes = with_elsewhere(attributes, moments, scale)
@@ -98,7 +98,8 @@ class Roster:
         """The roster with more `ids` and ratings. The table's cells replace the older ones."""
         size, rows = len(ids), pl.Series(ids.find(table.to_series()))
         before = np.append(self.counts, np.zeros(size - len(self.ids), np.int64))
-        older = restated(columns.padded(self.attributes, size), before, moments)
+        older = columns.with_new_categories(self.recipe, self.attributes, table)
+        older = restated(columns.padded(older, size), before, moments)
         newer = with_elsewhere(columns.apply(self.recipe, older, table, rows, size), moments, scale)
         names = self.names
         if len(names):

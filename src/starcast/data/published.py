@@ -17,6 +17,7 @@ from starcast.data.scale import Scale
 ELSEWHERE_MEAN = "elsewhere_mean"
 ELSEWHERE_COUNT = "elsewhere_count"
 _FAINT_IMAGE = 0.01
+_LEAST_JUDGED, _MOST_JUDGED = 10, 20_000  # Entities by which a column is judged.
 
 
 def rounding_of(values: Floats) -> float:
@@ -88,26 +89,38 @@ def restated(
 
 
 def averages_in_disguise(attributes: Attributes, moments: Floats) -> list[str]:
-    """Numeric columns that average the ratings at hand, with no count to take them out by.
+    """Numeric columns made from the ratings at hand, with no published count to take them out by.
 
-    A mean of n ratings strays from any number made without them by at least the spread of
-    single ratings over n. A column that keeps closer than that has seen them.
+    A mean of n ratings strays from anything made without them by at least the spread of single
+    ratings over n. A column that tells the means more closely than that has seen the ratings, be
+    it their mean on any scale, their total or their highest.
     """
     counts, totals, squares = moments.T
     means = totals / np.maximum(counts, 1)
     repeats = counts.sum() - np.count_nonzero(counts)
-    spread = max((squares - totals * means).sum() / max(repeats, 1), 1e-9)
+    # With too few repeats to measure it, take the spread to be small: only a near copy is caught.
+    least_spread = 0.1 * means[counts > 0].var()
+    spread = (
+        (squares - totals * means).sum() / repeats if repeats >= _LEAST_JUDGED else least_spread
+    )
     found = []
     for name, values in attributes.numbers.items():
-        rated = (counts > 0) & ~np.isnan(values)
-        if name == PUBLISHED_MEAN and PUBLISHED_COUNT in attributes.numbers:
+        rated = np.flatnonzero((counts > 0) & ~np.isnan(values))
+        rated = rated[:: 1 + len(rated) // _MOST_JUDGED]
+        is_published = name == PUBLISHED_MEAN and PUBLISHED_COUNT in attributes.numbers
+        if is_published or len(rated) < _LEAST_JUDGED:
             continue
-        if not rated.any() or np.ptp(values[rated]) == 0:
-            continue
-        strays = np.mean((values[rated] - means[rated]) ** 2)
-        expected = np.mean(spread / counts[rated])
-        if strays < 0.8 * expected + 0.05 * spread:  # Most columns are on another scale.
-            rounding = rounding_of(values[rated]) ** 2 / 3
-            if strays - rounding < 0.8 * expected:
-                found.append(name)
+        least = min(np.mean(spread / counts[rated]), means[rated].var())
+        by_chance = min(3 * np.sqrt(2 / len(rated)), 0.75)
+        told = (
+            _explained(x, means[rated]) for x in (values[rated], (values / counts.clip(1))[rated])
+        )
+        if means[rated].var() - max(told) < 0.8 * (1 - by_chance) * least:
+            found.append(name)
     return found
+
+
+def _explained(column: Floats, means: Floats) -> float:
+    """How much of the variance of `means` a straight line in `column` accounts for."""
+    column = column / max(np.abs(column).max(), 1e-300)
+    return float(np.mean((column - column.mean()) * means) ** 2 / max(column.var(), 1e-20))

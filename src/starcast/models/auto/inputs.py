@@ -38,7 +38,8 @@ def prepare(data: Sharded, posterior: State, span: float, engine: Engine) -> Sta
         np.concatenate(engine.map(summaries.of_ratings, side.shards, other, data.scale, frame))
         for side, other in zip((users, items), partners, strict=True)
     )
-    known["peers"] = peers.by_label(items.attributes, items.counts, of_items)
+    widths = posterior["items"]["plan"]["groups"]
+    known["peers"] = peers.by_label(items.attributes, widths, items.counts, of_items)
     of_peers = peers.columns(items.attributes, known["peers"])
     known["users"] = summaries.rows(users.attributes, users.counts, of_users)
     known["items"] = summaries.rows(items.attributes, items.counts, of_items, of_peers)

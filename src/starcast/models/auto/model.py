@@ -21,7 +21,7 @@ from starcast.models.bayes.scoring import Latent
 from starcast.models.capabilities import Part
 
 _LEAST_RATINGS = 1000  # With fewer, no validation could show that a correction helps.
-_MARGIN = 0.002  # Of the scale's width: a mean at its very end would leave no chance elsewhere.
+_REACH = 0.9  # Of the way to the scale's end: a mean at the very end leaves no chance elsewhere.
 _TILT_STEPS = 12
 _FOLDED = 400_000  # Small data sets are folded more often, up to this many ratings in all.
 _RATE = 0.08
@@ -89,13 +89,14 @@ def _corrector(state: State, pairs: Pairs) -> Callable[[Pairs, Latent], Floats]:
     def stars(batch: Pairs, latent: Latent) -> Floats:
         scale = batch.scale
         found = link.expected(state["link"], scale, latent.mean, latent.deviation)
-        if fitted:
-            applies = fitted["helps"][inputs.is_ahead(fitted["known"], batch.time) * 1]
-            if applies.any():
-                found += applies * correction.predict(
-                    fitted, describer.inputs(batch, latent, found)
-                )
-        return np.clip(found, scale.low + _MARGIN * scale.width, scale.high - _MARGIN * scale.width)
+        if not fitted:
+            return found
+        applies = fitted["helps"][inputs.is_ahead(fitted["known"], batch.time) * 1]
+        if not applies.any():
+            return found
+        step = correction.predict(fitted, describer.inputs(batch, latent, found))
+        room = _REACH * (scale.low - found), _REACH * (scale.high - found)
+        return found + applies * np.clip(step, *room)
 
     return stars
 

@@ -9,16 +9,16 @@ from starcast.models.auto.summaries import LOWEST_SHARE, MEAN, SHRINKAGE
 _MOST_GROUPS = 5
 
 
-def by_label(items: Attributes, counts: Ints, summary: Floats) -> dict[str, Floats]:
-    """For the finest groups, a row per label: how much it says, then what it says."""
+def by_label(
+    items: Attributes, widths: dict[str, int], counts: Ints, summary: Floats
+) -> dict[str, Floats]:
+    """For the widest groups, a row per label: how much it says, then what it says."""
     sureness = counts / (counts + SHRINKAGE)
     lowest = np.nan_to_num(summary[:, LOWEST_SHARE])
     lowest = sureness * (lowest - np.average(lowest, weights=counts))
     values = sureness, np.nan_to_num(summary[:, MEAN]), lowest
-    finest = [name for name in items.groups if not name.endswith(" word pairs")]
-    finest.sort(key=lambda name: -len(items.groups[name].labels))
     tables = {}
-    for name in finest[:_MOST_GROUPS]:
+    for name in sorted(widths, key=lambda name: -widths[name])[:_MOST_GROUPS]:
         tokens = items.groups[name]
         peers, *sums = (
             np.bincount(tokens.ids, v[tokens.owners], len(tokens.labels)) for v in values

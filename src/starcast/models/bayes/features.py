@@ -46,12 +46,12 @@ def plan(attributes: Attributes, counts: Ints, center: float, spread: float) -> 
             knots[name] = np.unique(np.quantile(known, _KNOT_SHARES, method="lower"))
     knots = {name: found for name, found in knots.items() if len(found) > 1}
     # A label that all carry says nothing, and word pairs add nothing to words and whole names.
-    groups = [
-        name
+    groups = {
+        name: len(tokens.labels)
         for name, tokens in attributes.groups.items()
         if not name.endswith(" word pairs")
         and (len(tokens.labels) > 1 or len(tokens.ids) < 0.9 * attributes.size)
-    ]
+    }
     elsewhere = bool(np.isfinite(attributes.number(ELSEWHERE_MEAN)).any())
     # A newcomer met through a rating is likelier to become active than the average entity is.
     usual = np.average(np.log(activity(attributes, counts)[rated]), weights=np.sqrt(counts[rated]))
@@ -79,10 +79,11 @@ def blocks(plan: State, attributes: Attributes, counts: Ints) -> Iterator[Block]
         slope = _between_knots(ELSEWHERE, np.log(count), _ELSEWHERE_KNOTS)
         yield slope._replace(values=slope.values * offset[slope.entities])
         yield _between_knots(ELSEWHERE, offset * count / (count + 3), _OFFSET_KNOTS)
-    for name in plan["groups"]:
+    for name, width in plan["groups"].items():
         tokens = attributes.groups[name]
-        shares = np.diff(tokens.starts)[tokens.owners] ** -0.5
-        yield Block(name, len(tokens.labels), tokens.owners, tokens.ids, shares)
+        fitted = tokens.ids < width  # An update may have added labels, which have no weights.
+        owners = tokens.owners[fitted]
+        yield Block(name, width, owners, tokens.ids[fitted], np.bincount(owners)[owners] ** -0.5)
 
 
 def embedding_blocks(embedding: Floats, counts: Ints) -> Iterator[Block]:

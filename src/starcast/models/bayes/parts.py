@@ -10,7 +10,7 @@ from starcast.models.bayes.scoring import Latent
 from starcast.models.capabilities import Part
 
 _PLACES = ("map ", roles.POSTCODE, roles.LATITUDE, roles.LONGITUDE, "city", "state", "neighborhood")
-_CHAIN, _KIND, _PLACE = "The chain, and the name", "The categories", "The location"
+_CHAIN, _KIND, _PLACE = "Its name, or its chain", "Its categories", "Its location"
 _POPULARITY, _OTHER = "Its popularity", "Its other attributes"
 _RECORD = "This item's own record"
 
