@@ -1,6 +1,7 @@
 """Frames and Python values: columns, ids, times and attributes."""
 
 import logging
+import uuid
 from datetime import date, datetime
 from decimal import Decimal
 
@@ -10,6 +11,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
+import starcast
 from starcast.data.dataset import Dataset, PairTable, as_id, entity_table
 from starcast.errors import InputError
 
@@ -198,3 +200,36 @@ def test_a_late_row_with_the_other_order_is_noticed():
 def test_visitors_need_no_id():
     table = PairTable([(None, "b1"), ("ann", "b2")], user_optional=True)
     assert (table.pairs.rows(), table.notices) == ([(None, "b1"), ("ann", "b2")], [])
+
+
+def test_a_pandas_period_is_its_first_moment():
+    frame = pd.DataFrame({"user": [1], "item": [2], "rating": [3], "time": [pd.Period("2020-03")]})
+    assert str(Dataset(frame).ratings["time"][0]) == "2020-03-01 00:00:00"
+
+
+def test_a_table_that_describes_none_of_the_pairs_is_pointed_out():
+    items = [{"item": "007", "price": 2}]
+    assert "The pairs have '7', this table '007'" in PairTable([("u", 7)], items=items).notices[0]
+    assert PairTable([("u", 7), ("u", "007")], items=items).notices == []
+
+
+def test_types_that_only_pandas_has(tmp_path):
+    users = pd.DataFrame({"user": [1, 2], "age": pd.cut([20, 50], [0, 30, 60])})
+    ratings = pd.DataFrame({"user": [1, 2], "item": 3, "rating": [4, 5]})
+    assert Dataset(ratings, users).users["age"].n_unique() == 2
+    users.astype({"age": "interval"}).to_parquet(tmp_path / "users.parquet")
+    ratings.to_parquet(tmp_path / "ratings.parquet")
+    assert starcast.read(tmp_path).users["age_right"].to_list() == [30, 60]
+    ratings.assign(time=pd.Period("2020-03")).to_parquet(tmp_path / "ratings.parquet")
+    with pytest.raises(InputError, match="'time' has the type pandas"):
+        starcast.read(tmp_path)
+
+
+def test_a_uuid_is_one_id_in_arrow_and_as_text():
+    ids = pa.array([uuid.UUID(int=2**127 + 5).bytes], pa.uuid())
+    assert PairTable(pa.table({"user": ids, "item": [1]})).pairs["user"][0] == str(ids[0].as_py())
+
+
+def test_binary_ids_stay_apart():
+    frame = pd.DataFrame({"user": [b"\xfe", b"\xff", b"ann", None], "item": 1})
+    assert PairTable(frame).pairs["user"].to_list() == ["fe", "ff", "ann", None]

@@ -208,3 +208,8 @@ def test_amazon_with_metadata(save, tmp_path, year):
 def test_amazons_ratings_alone_have_either_id_first(save, ids):
     data = read(save("Garden.csv", f"{ids},4.0,86400\n"))
     assert data.ratings.row(0)[:3] == (REVIEWER, "012345678X", 4)
+
+
+def test_movielens_needs_no_notice_of_its_own_encoding(save):
+    paths = [save(name, text, "latin_1") for name, text in MOVIELENS["1m"].items()]
+    assert read(paths[0].parent).notices == []

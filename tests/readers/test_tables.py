@@ -4,6 +4,7 @@ import io
 import json
 import zipfile
 from datetime import datetime
+from pathlib import Path
 
 import polars as pl
 import pytest
@@ -222,3 +223,15 @@ def test_answers_keep_repeats_and_refuse_gaps(save):
     assert read_answers(save("a.csv", "review_id,stars\nr,4\nr,4\n")).rows() == [("r", 4)] * 2
     with pytest.raises(InputError, match="line 3: the rating is empty"):
         read_answers(save("b.csv", "user,item,rating\na,b,4\na,c,\n"))
+
+
+def test_an_old_excel_workbook(save):
+    path = Path(__file__).with_name("old.xls")  # Two sheets of invented rows.
+    data = read(path)
+    assert data.ratings.rows() == [
+        ("Zoë", "7", 4.5, datetime(2020, 2, 3)),
+        ("007", "123456789012", 2, datetime(2021, 12, 25, 20, 30)),
+    ]
+    assert data.items.rows() == [("7", "Café Sept", True), ("123456789012", "Long", False)]
+    with pytest.raises(InputError, match="damaged"):
+        read(save("cut.xls", path.read_bytes()[:2000]))

@@ -116,6 +116,14 @@ def test_a_bad_question_is_told_why(server, path, question, message):
     assert response.status_code == 422 and message in response.json()["detail"]
 
 
+def test_a_whole_float_is_an_id(server):
+    def ask(user):
+        return server.client.post("/predict", json={"pairs": [{"user": user, "item": "b1"}]})
+
+    assert ask(7.0).json() == ask("7").json()
+    assert ask(7.5).status_code == ask(1e17).status_code == 422
+
+
 @pytest.mark.parametrize("odd", [("u3", "b3"), ("b1", "u1"), ("7.0", "b1"), (" ", "b1"), (5, 6)])
 def test_company_changes_no_answer(city_model, odd):
     questions = [

@@ -2,6 +2,8 @@
 
 import math
 import re
+from contextlib import suppress
+from uuid import UUID
 
 import polars as pl
 
@@ -22,7 +24,16 @@ _DECIMAL_COMMA = r"^[-+]?(?:\d+|\d{1,3}(?:\.\d{3})+),\d+(?:[eE][-+]?\d+)?$"
 
 def as_id(value: object) -> str:
     """One Python value as an id: 7, "7" and 7.0 are the same."""
-    return plain(python_value(value)).strip()
+    value = python_value(value)
+    return (_binary_id(value) if isinstance(value, bytes) else plain(value)).strip()
+
+
+def _binary_id(value: bytes) -> str:
+    """Databases export UUIDs and hashes as bytes, which would merge if decoded as text."""
+    with suppress(UnicodeError):
+        if (text := value.decode()).strip().isprintable():
+            return text
+    return str(UUID(bytes=value)) if len(value) == 16 else value.hex()
 
 
 def as_text(column: pl.Series) -> pl.Series:
@@ -40,6 +51,11 @@ def flat_column(raw: RawTable, name: str) -> pl.Series:
     column = raw.frame[name]
     if column.dtype.is_nested():
         raise InputError(f"{raw.name}: column {name!r} holds lists or records, not single values.")
+    if isinstance(column.dtype, pl.BaseExtension):
+        raise InputError(
+            f"{raw.name}: column {name!r} has the type {column.dtype.ext_name()}, which only its "
+            "own library reads. Save it as text, numbers or dates."
+        )
     return column
 
 
@@ -99,6 +115,8 @@ def clean_ids(raw: RawTable, name: str) -> tuple[pl.Series, int]:
     column = flat_column(raw, name)
     if column.dtype.is_float():
         _refuse_rounded_ids(column, raw)
+    if column.dtype == pl.Binary:
+        column = map_distinct(column, _binary_id, pl.String)
     ids = as_text(column)
     if column.dtype.is_numeric():
         return ids, 0

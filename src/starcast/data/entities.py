@@ -94,6 +94,8 @@ def _flat_columns(frame: pl.DataFrame, raw: RawTable, side: str) -> Columns:
     frame = compact_profiles(frame) if side == "user" else frame
     flat, wrapped = [], 0
     for column in frame:
+        if isinstance(column.dtype, pl.BaseExtension):
+            column = column.ext.storage()
         if column.dtype == pl.String:
             column, count = bare(column)
             wrapped += count

@@ -44,7 +44,7 @@ def plain(value: object) -> str:
     return text if text.isascii() else text.encode(errors="replace").decode()
 
 
-def map_distinct(column: pl.Series, function: Callable[[str], Any], dtype: Any) -> pl.Series:
+def map_distinct(column: pl.Series, function: Callable[[Any], Any], dtype: Any) -> pl.Series:
     """Apply a Python function once to each distinct text of a column."""
     distinct = column.drop_nulls().unique()
     results = pl.Series(column.name, [function(text) for text in distinct], dtype)

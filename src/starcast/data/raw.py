@@ -86,7 +86,7 @@ def from_values(name: str, values: Iterable[Any]) -> pl.Series:
     if not set(map(type, cells)) <= {str, int, bool}:
         cells = [None if is_missing(cell) else cell for cell in map(python_value, cells)]
     kinds = set(map(type, cells)) - {type(None)}
-    if len(kinds) == 1 and kinds <= {str, int, float, bool}:
+    if len(kinds) == 1 and kinds <= {str, int, float, bool, bytes}:
         try:
             return pl.Series(name, cells)
         except (OverflowError, TypeError, ValueError):
@@ -95,10 +95,14 @@ def from_values(name: str, values: Iterable[Any]) -> pl.Series:
 
 
 def _from_pandas(name: str, column: Any) -> pl.Series:
+    if str(column.dtype).startswith("period"):
+        column = column.dt.to_timestamp()
     if column.dtype != object:
         try:
-            return pl.Series(name, column)
-        except (ImportError, TypeError, ValueError, pl.exceptions.PolarsError):
+            # The bands of `pd.cut` come as a type of pandas' own, which is best read as text.
+            if not isinstance((typed := pl.Series(name, column)).dtype, pl.BaseExtension):
+                return typed
+        except (ImportError, TypeError, ValueError, NotImplementedError, pl.exceptions.PolarsError):
             pass  # Without PyArrow, or for a type that Arrow lacks, go through Python values.
     return from_values(name, column.tolist())
 

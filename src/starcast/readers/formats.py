@@ -37,6 +37,8 @@ def open_tables(file: File, named: Sequence[str]) -> Sequence[Table]:
         return [Parquet(file)]
     if head.startswith(_OLD_EXCEL) or is_workbook(file):
         return sheets(file, named)
+    if head[8:].startswith(b'{"__metadata__"'):
+        raise InputError(f"{file.label} is a model file, not a table. Give the data here.")
     start = head.decode(json.detect_encoding(head), errors="ignore").lstrip()
     is_json = file.name.suffix.lower() in _JSON
     if start.startswith("version https://git-lfs"):

@@ -6,6 +6,7 @@ import polars as pl
 
 from starcast.data.columns import fold
 from starcast.data.raw import RawTable, UsualScale
+from starcast.readers.delimited import Delimited
 from starcast.readers.table import Table
 
 FILE_NAMES = re.compile(r"u\.(?:data|user|item)|u[1-5ab]\.(?:base|test)")
@@ -24,7 +25,7 @@ _COLUMNS = {
 }
 
 
-def name_columns(table: Table) -> None:
+def name_columns(table: Delimited) -> None:
     """Name the columns of one of MovieLens's files without a header. Leave any other alone."""
     name = table.name.name.lower()
     columns = _COLUMNS.get(name, _RATINGS if FILE_NAMES.fullmatch(name) else ())
@@ -32,6 +33,8 @@ def name_columns(table: Table) -> None:
         columns = ("userId", "account_name")  # MovieTweetings lists each user's Twitter account.
     if table.filled_width() <= len(columns) <= len(table.columns):
         table.rename(columns)
+        if name in ("u.item", "movies.dat") and table.encoding in ("cp1252", "latin_1"):
+            table.notices.clear()  # That is how they are published.
 
 
 def tidy_movies(frame: pl.DataFrame) -> pl.DataFrame:

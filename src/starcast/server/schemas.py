@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal, NotRequired
 
-from pydantic import BaseModel, ConfigDict, Field, with_config
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, with_config
 from typing_extensions import TypedDict
 
 MOST_BYTES = 8 * 2**20
@@ -15,8 +15,15 @@ MOST_CHARACTERS = 512
 
 _STRICT = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False)
 
+
+def _whole(number: Any) -> Any:
+    """pandas writes the id 7 as 7.0 once its column has had a gap."""
+    is_whole = isinstance(number, float) and number.is_integer() and abs(number) < 2**53
+    return int(number) if is_whole else number
+
+
 Text = Annotated[str, Field(min_length=1, max_length=MOST_CHARACTERS)]
-Id = Text | int
+Id = Text | Annotated[int, BeforeValidator(_whole)]
 Newcomers = Annotated[list[dict[str, Any]], Field(max_length=MOST_NEWCOMERS, fail_fast=True)]
 Segment = Literal["known", "new-user", "new-item", "both-new"]
 
