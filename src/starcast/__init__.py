@@ -10,6 +10,7 @@ _MODULES = {
     "Bayes": "models.bayes",
     "Blend": "models.blend",
     "Dataset": "data.dataset",
+    "Estimator": "estimator",
     "Gregory": "models.gregory",
     "InputError": "errors",
     "KNN": "models.knn",
@@ -26,10 +27,12 @@ _MODULES = {
     "reproduce": "evaluation.reproduction",
     "setting": "models.base",
 }
-__all__ = sorted(_MODULES)
+__all__ = sorted(_MODULES.keys() - {"Estimator"})  # `import *` must not need an extra.
 
 
 def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return importlib.import_module("importlib.metadata").version("starcast")
     if name not in _MODULES:
         raise AttributeError(f"module 'starcast' has no attribute {name!r}")
     return getattr(importlib.import_module(f"starcast.{_MODULES[name]}"), name)

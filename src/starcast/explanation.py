@@ -38,14 +38,19 @@ class Explanation:
         return "\n".join([self._title(), *rows])
 
     def _title(self) -> str:
-        item = f"{self.name!r} ({self.item})" if self.name else self.item
-        return f"{self.user or 'A visitor'} on {item}: {self.prediction:.2f} stars"
+        user = f"user {self.user}" if self.user else "a visitor"
+        item = f"{self.name!r} ({self.item})" if self.name else f"item {self.item}"
+        title = f"{self.prediction:z.2f} stars from {user} for {item}"
+        # A mistyped id is explained like any newcomer, so the title has to give it away.
+        unrated = ["by this user"] if self.user and self.segment in ("new-user", "both-new") else []
+        unrated += ["of this item"] if self.segment in ("new-item", "both-new") else []
+        return title + (f"\nThe model has no rating {' or '.join(unrated)}." if unrated else "")
 
     def _rows(self) -> list[tuple[str, str, str]]:
         return [
             (
                 label,
-                f"{value:+.2f}" if row else f"{value:.2f}",
+                f"{value:+z.2f}" if row else f"{value:z.2f}",
                 "" if behind is None else f"{behind:,}",
             )
             for row, (label, value, behind) in enumerate(self.parts)

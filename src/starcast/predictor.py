@@ -11,12 +11,14 @@ import polars as pl
 
 from starcast import ranking, uncertainty, updating
 from starcast.arrays import Floats, State
-from starcast.data.dataset import PairTable, as_id
+from starcast.data.columns import Named
+from starcast.data.dataset import Dataset, PairTable, as_id
 from starcast.data.encoding import Encoder
 from starcast.data.pairs import SEGMENTS, Pairs
-from starcast.data.requests import check_orientation, ratings_given
+from starcast.data.requests import check_orientation, own_ratings, ratings_given
 from starcast.data.shards import Shard
 from starcast.engines import Engine
+from starcast.errors import InputError
 from starcast.explanation import Explanation
 from starcast.models.base import Model
 from starcast.models.capabilities import able_to
@@ -52,23 +54,29 @@ class Predictor:
         items: Any = None,
         probabilities: bool = False,
         rated: Mapping[Any, float] | None = None,
+        columns: Named | None = None,
+        date_order: str | None = None,
     ) -> Any:
         """One row per pair, in order: `user`, `item`, `prediction` and `segment`.
 
-        `pairs` is a pandas, Polars or Arrow frame, which gives the same kind back, or a list of
-        (user, item). `users` and `items` describe newcomers. `probabilities` adds the chance of
-        each star and a 90% interval. `rated` maps items to stars that the pairs' one user gave.
+        `pairs` is a pandas, Polars or Arrow frame, which gives the same kind back, a list of
+        (user, item), a `Dataset` or a path. `users` and `items` describe newcomers.
+        `probabilities` adds the chance of each star and a 90% interval. `rated` maps items to
+        stars that the pairs' one user gave. `columns` and `date_order` are as for `read`.
         """
-        table = _pair_table(pairs, users, items, rated)
+        rated = own_ratings(rated)
+        table = _pair_table(
+            pairs, users, items, columns=columns, date_order=date_order, user_optional=bool(rated)
+        )
         encoded = self.encode(table)
         if rated:
             encoded = self.with_given(encoded, rated, table.pairs["user"])
         else:
             check_orientation(table.pairs, encoded, self.encoder)
         found = self.spread(encoded) if probabilities else {"prediction": self.score(encoded)}
-        columns = [pl.Series(name, values) for name, values in found.items()]
-        columns.insert(1, _SEGMENT_NAMES.gather(encoded.segments))
-        return _like(pairs, pl.DataFrame([table.pairs["user"], table.pairs["item"], *columns]))
+        figures = [pl.Series(name, values) for name, values in found.items()]
+        figures.insert(1, _SEGMENT_NAMES.gather(encoded.segments))
+        return _like(pairs, pl.DataFrame([table.pairs["user"], table.pairs["item"], *figures]))
 
     def explain(
         self,
@@ -81,10 +89,13 @@ class Predictor:
     ) -> Explanation:
         """One prediction as parts that add up to it. A `user` of None is a visitor."""
         model = able_to(self.model, "explain a prediction")
+        if item is None:
+            raise InputError("Say which item's prediction to explain.")
         user, item = None if user is None else as_id(user), as_id(item)
         ids = pl.DataFrame({"user": [user], "item": [item]}, {"user": pl.String, "item": pl.String})
-        pair = self.encode(PairTable(ids, users, items))
-        pair = self.with_given(pair, rated) if rated else pair
+        pair = self.encode(PairTable(ids, users, items, user_optional=True))
+        if rated := own_ratings(rated):
+            pair = self.with_given(pair, rated)
         parts = model.parts(self.state, pair, self.engine)
         index, names = int(pair.items.index[0]), self.encoder.items.names
         name = names[index] if index < len(names) else None
@@ -135,13 +146,18 @@ class Predictor:
         )
 
 
-def _pair_table(pairs: Any, users: Any, items: Any, rated: object) -> PairTable:
-    if not isinstance(pairs, PairTable):
-        return PairTable(pairs, users, items, user_optional=bool(rated))
-    if users is None and items is None:
+def _pair_table(pairs: Any, users: Any, items: Any, **options: Any) -> PairTable:
+    if isinstance(pairs, str | os.PathLike):
+        from starcast.readers import read_pairs
+
+        return read_pairs(pairs, users=users, items=items, **options)
+    if not isinstance(pairs, PairTable | Dataset):
+        return PairTable(pairs, users, items, **options)
+    if isinstance(pairs, PairTable) and users is None and items is None:
         return pairs
     users, items = pairs.users if users is None else users, pairs.items if items is None else items
-    return PairTable(pairs.pairs, users, items)
+    rows = pairs.pairs if isinstance(pairs, PairTable) else pairs.ratings
+    return PairTable(rows, users, items, user_optional=options["user_optional"])
 
 
 def _like(given: Any, frame: pl.DataFrame) -> Any:
@@ -149,5 +165,5 @@ def _like(given: Any, frame: pl.DataFrame) -> Any:
     library = type(given).__module__.partition(".")[0]
     if library == "pandas":
         columns = {column.name: column.to_numpy() for column in frame}
-        return sys.modules["pandas"].DataFrame(columns, index=given.index)
+        return sys.modules["pandas"].DataFrame(columns, index=getattr(given, "index", None))
     return frame.to_arrow() if library == "pyarrow" else frame

@@ -2,8 +2,9 @@
 
 import logging
 import sys
+from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 
 logger = logging.getLogger("starcast")
@@ -13,6 +14,31 @@ _bar_is_showing = ContextVar("bar_is_showing", default=False)
 def notice(message: str) -> None:
     """Tell the user something. With no logging set up, Python prints it on stderr."""
     logger.warning(message)
+
+
+@contextmanager
+def filtered(passes: Callable[[str], bool]) -> Iterator[None]:
+    """Tell only the notices that pass."""
+
+    def test(record: logging.LogRecord) -> bool:
+        return passes(record.getMessage())
+
+    logger.addFilter(test)
+    try:
+        yield
+    finally:
+        logger.removeFilter(test)
+
+
+def without_repeats() -> AbstractContextManager[None]:
+    """For work that fits a model many times, and would hear the same from each fit."""
+    told: Counter[str] = Counter()
+
+    def is_new(message: str) -> bool:
+        told[message] += 1
+        return told[message] == 1
+
+    return filtered(is_new)
 
 
 @contextmanager

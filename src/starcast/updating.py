@@ -8,9 +8,11 @@ import polars as pl
 
 from starcast import ranking
 from starcast.arrays import Floats, Ints
-from starcast.data.dataset import Dataset
+from starcast.data.columns import Named
 from starcast.data.encoding import Encoder, days
 from starcast.data.pairs import Pairs, Side
+from starcast.data.raw import counted
+from starcast.data.requests import check_orientation
 from starcast.data.shards import Shard
 from starcast.errors import InputError
 from starcast.models.capabilities import able_to
@@ -22,19 +24,32 @@ if TYPE_CHECKING:
 REFIT_SHARE = 0.25  # Of the ratings that the model was fitted on.
 
 
-def update(self: "Predictor", data: Any) -> "Predictor":
-    """A new predictor that also knows a `Dataset`, or a frame of ratings. This one is unchanged.
+def update(
+    self: "Predictor",
+    data: Any = None,
+    *,
+    users: Any = None,
+    items: Any = None,
+    columns: Named | None = None,
+    date_order: str | None = None,
+) -> "Predictor":
+    """A new predictor that also knows a `Dataset`, a frame of ratings or a path.
 
-    A rating that the model already has, at the same time, is passed over.
+    This one is unchanged. With `users` or `items` there need be no ratings. A rating that the
+    model already has is passed over, unless both have a time and those differ.
     """
+    from starcast.readers import as_dataset
+
     model = able_to(self.model, "be updated without a refit")
-    data = data if isinstance(data, Dataset) else Dataset(data)
+    reading = {"users": users, "items": items, "columns": columns, "date_order": date_order}
+    data = as_dataset(data, ratings_optional=True, **reading)
     rating, scale = data.ratings["rating"].to_numpy(), self.encoder.scale
     if len(rating) and not scale.low <= rating.min() <= rating.max() <= scale.high:
         raise InputError(
             f"The new ratings run from {rating.min():g} to {rating.max():g}, but the model's scale "
             f"is {scale.low:g} to {scale.high:g}. Rescale them, or fit a new model on all the data."
         )
+    check_orientation(data.ratings, self.encoder.pairs(data.ratings), self.encoder)
     rosters = {"user": self.encoder.users, "item": self.encoder.items}
     tables = {"user": data.users, "item": data.items}
     ids = {
@@ -43,13 +58,7 @@ def update(self: "Predictor", data: Any) -> "Predictor":
     found = {side: ids[side].find(data.ratings[side]) for side in ids}
     rows = _rows(found["user"], found["item"], rating.astype(np.float32), days(data.ratings))
     old = _history_rows(self.history)
-    fresh = rows.join(
-        old.filter(pl.col("user").is_in(rows["user"].implode())),
-        rows.columns,
-        "anti",
-        nulls_equal=True,
-        maintain_order="left",
-    )
+    fresh = _not_among(rows, old)
     every = pl.concat([old, fresh])
     for side, roster in rosters.items():
         index, stars = every[side].to_numpy(), every["rating"].to_numpy()
@@ -58,14 +67,17 @@ def update(self: "Predictor", data: Any) -> "Predictor":
     encoder = replace(self.encoder, users=rosters["user"], items=rosters["item"])
     train = _pairs(every, encoder)
     added = self.added + len(fresh)
-    _report(len(fresh), len(rows) - len(fresh), added, len(every) - added)
-    if not len(fresh) and all(
-        encoder_side.same_as(before)
-        for encoder_side, before in (
-            (encoder.users, self.encoder.users),
-            (encoder.items, self.encoder.items),
+    _report(len(fresh), len(rows) - len(fresh), self.encoder, encoder)
+    if added > REFIT_SHARE * (fitted := len(every) - added):
+        notice(
+            f"A refit is due: {counted(added, 'rating')} came in since the fit on {fitted:,}. "
+            "Updates leave the priors and the correction as they were. Run `starcast fit` on all "
+            "the data."
         )
-    ):
+    same_tables = encoder.users.same_as(self.encoder.users) and encoder.items.same_as(
+        self.encoder.items
+    )
+    if same_tables and not len(fresh):
         return self
     state = model.update(self.state, train, _pairs(fresh, encoder), self.engine)
     visits = self.visits and ranking.update_visits(self.visits, train, self.engine)
@@ -84,19 +96,23 @@ def _history_rows(history: Shard) -> pl.DataFrame:
     return _rows(history.own, history.other, history.rating, history.time)
 
 
+def _not_among(rows: pl.DataFrame, old: pl.DataFrame) -> pl.DataFrame:
+    """Where either lacks a time, nothing shows that the same stars were given a second time."""
+    old = old.filter(pl.col("user").is_in(rows["user"].implode()))
+    keys, undated = ["user", "item", "rating"], pl.col("time").is_null()
+    known = pl.concat([old, old.with_columns(time=pl.lit(None, old["time"].dtype))])
+    rows = rows.join(known, rows.columns, "anti", nulls_equal=True, maintain_order="left")
+    return rows.join(old.filter(undated), keys, "anti", maintain_order="left")
+
+
 def _pairs(rows: pl.DataFrame, encoder: Encoder) -> Pairs:
     user, item, rating, time = (column.to_numpy(writable=True) for column in rows)
     users, items = Side.of(user, encoder.users.attributes), Side.of(item, encoder.items.attributes)
     return Pairs(users, items, encoder.scale, rating, time)
 
 
-def _report(fresh: int, repeated: int, added: int, fitted: int) -> None:
-    notice(
-        f"Took in {fresh:,} new ratings"
-        + (f"; {repeated:,} were already there." if repeated else ".")
-    )
-    if added > REFIT_SHARE * fitted:
-        notice(
-            f"A refit is due: {added:,} ratings have come in since the fit on {fitted:,}. Updates "
-            "leave the priors and the correction as they were. Run `starcast fit` on all the data."
-        )
+def _report(fresh: int, repeated: int, before: Encoder, after: Encoder) -> None:
+    users = counted(len(after.users.ids) - len(before.users.ids), "new user")
+    items = counted(len(after.items.ids) - len(before.items.ids), "new item")
+    passed = f" Passed over {counted(repeated, 'rating')} that it already had." if repeated else ""
+    notice(f"The model took in {counted(fresh, 'new rating')}, {users} and {items}.{passed}")

@@ -89,11 +89,33 @@ def test_all_users_and_similar(cli, city, city_model):
 
 def test_update_takes_new_ratings_once(cli, city_model):
     Path("new.csv").write_text("user,item,rating\nzed,b1,4\nzed,b2,4\n")
-    assert "2 more" in cli("update model new.csv -o next").err
+    assert "2 new ratings, 1 new user and 0 new items" in cli("update model new.csv -o next").err
     once = Path("next").read_bytes()
     assert cli("update next new.csv -o next").status == 0
     assert Path("next").read_bytes() == once
     assert cli("predict next new.csv").table["segment"].to_list() == ["known"] * 2
+
+
+def test_a_test_set_is_read_with_the_options_of_the_data(cli):
+    header = "who,what,grade,when\n"
+    Path("a.csv").write_text(f"{header}ann,x,1,02/03/2020\nbob,y,5,01/02/2020\n")
+    Path("b.csv").write_text(f"{header}ann,y,3,04/05/2020\n")
+    Path("usual.csv").write_text("user,item,rating\nann,y,3\n")
+    Path("bare.csv").write_text("who,what\nann,y\n")
+    line = "evaluate a.csv --model means --json --user-column who --item-column what"
+    line += " --rating-column grade --time-column when --date-order dmy --test"
+    for test in "b.csv", "usual.csv", "bare.csv --answers b.csv":
+        (means,) = json.loads(cli(f"{line} {test}").out)["models"]
+        assert means["segments"]["known"]["pairs"] == 1
+        assert means["rmse"] == pytest.approx(0, abs=0.01)
+    assert "--answers" in cli(f"{line} bare.csv").err
+
+
+def test_inspect_gives_each_notice_once(cli):
+    Path("r.csv").write_text("user,item,rating\na,b,1\na,c,\n")
+    result = cli("inspect r.csv")
+    assert (result.out + result.err).count("set aside 1 row") == 1
+    assert "set aside 1 row" in cli("inspect r.csv --json").err
 
 
 def test_evaluate_gives_json_and_a_page(cli):
@@ -137,15 +159,21 @@ def test_the_demo_says_what_it_is_and_what_comes_next(cli):
     [
         ("fti", 'Did you mean "fit"'),
         ("fit city", "--output"),
-        ("fit absent.csv -o kept.csv", "absent.csv"),
-        ("fit s3://bucket/ratings.csv -o kept.csv", "Download it"),
+        ("fit absent.csv -o m", "absent.csv"),
+        ("fit s3://bucket/ratings.csv -o m", "Download it"),
+        ("fit city -o kept.csv", "named like a table"),
+        ("update model city/answers.csv -o kept.csv", "named like a table"),
+        ("evaluate city --html kept.csv", "named like a table"),
+        ("reproduce city --html kept.csv", "named like a table"),
+        ("inspect model", "is a model file"),
+        ("evaluate city --test city/test", "--answers"),
         ("predict model city/test --like kept.csv --ray local", "Drop --ray"),
         ("fit city -o nowhere/m", "no folder nowhere"),
         ("fit city -o kept.csv --model al", "'als'"),
         ("fit city -o kept.csv --model als --set rnak=2", "Nearest: 'rank'"),
         ("fit city -o kept.csv --model als --set rank=two", "whole number"),
         ("fit city -o kept.csv --set rank", "KEY=VALUE"),
-        ("fit city -o kept.csv --scale five", "LOW,HIGH"),
+        ("fit city -o m --scale five", "LOW,HIGH"),
         ("fit city -o kept.csv --threads 0", "--threads"),
         ("fit kept.csv -o kept.csv", "is an input"),
         ("fit . -o kept.csv --model means", "is an input"),

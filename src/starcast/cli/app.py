@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 
 from cyclopts import App, CycloptsError, Group, Parameter
 
+import starcast
 from starcast.cli import data, demo, evaluating, fitting, models, predicting, recommending, serving
 from starcast.cli.options import option
 from starcast.errors import InputError
@@ -33,9 +34,7 @@ def completion(shell: Annotated[Literal["bash", "zsh", "fish"], option("Your she
 
 
 def _version() -> str:
-    from importlib.metadata import version
-
-    return f"starcast {version('starcast')}"
+    return f"starcast {starcast.__version__}"
 
 
 COMMANDS: dict[str, list[Any]] = {

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from starcast.cli.options import AS_FOUND, Data, Json, Reading, Seed, flag, option
 from starcast.cli.printing import print_json, show
-from starcast.reporting import notice
+from starcast.reporting import filtered, notice
 
 
 def inspect(data: Data, /, *, json: Json = False, reading: Reading = AS_FOUND) -> None:
@@ -17,7 +17,8 @@ def inspect(data: Data, /, *, json: Json = False, reading: Reading = AS_FOUND) -
     """
     from starcast.inspection import render, summarize
 
-    summary = summarize(reading.read(data))
+    with filtered(lambda _: json):  # The page for people lists the notices itself.
+        summary = summarize(reading.read(data))
     if json:
         print_json(summary)
     else:

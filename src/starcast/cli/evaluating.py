@@ -27,7 +27,7 @@ def evaluate(
     ] = None,
     folds: Annotated[int | None, option("Test on so many parts in turn.", "N")] = None,
     test: Annotated[Path | None, option("Test on these pairs instead.", "PAIRS")] = None,
-    answers: Annotated[Path | None, option("The true ratings of --test.", "FILE")] = None,
+    answers: Annotated[Path | None, option("Their ratings, if --test has none.", "FILE")] = None,
     html: options.Html = None,
     json: options.Json = False,
     seed: options.Seed = 0,
@@ -42,12 +42,14 @@ def evaluate(
     Examples:
       starcast evaluate city --html report.html
       starcast evaluate city --model als --model knn --split random --folds 5
+      starcast evaluate train.csv --test test.csv
       starcast evaluate city --test city/test --answers city/answers.csv --json
     """
     if answers and not test:
         raise InputError("--answers holds the true ratings of some pairs. Name those with --test.")
     models = _configured(model or ["means", "auto"], options.parse_settings(settings))
     options.check_output(html, [test, answers])
+    options.check_not_a_table(html, "report.html")
     from starcast import evaluation
 
     result = evaluation.evaluate(
@@ -93,6 +95,7 @@ def reproduce(
     Example:
       starcast reproduce yelp_training_set --html papers.html
     """
+    options.check_not_a_table(html, "report.html")
     from starcast.evaluation import reproduction
 
     _present(

@@ -30,15 +30,18 @@ def fit(
       starcast fit city --model als --set rank=8 --set sweeps=10 -o als.starcast
     """
     from starcast import checkpoints, fitting, storage
+    from starcast.data.raw import counted
     from starcast.settings import configured
 
     chosen = configured(model, options.parse_settings(settings))
     reading.protect(data, "ratings", output)
+    options.check_not_a_table(output, "model.starcast")
     asked = {"seed": seed, "threads": threads, "ray": ray, **reading.rating_options()}
     with checkpoints.beside(output) as kept:
         predictor = fitting.fit(data, chosen, checkpoints=kept, **asked)
         storage.save(predictor, output)
-    notice(f"Fitted {model} on {len(predictor.history.other):,} ratings, and saved {output}.")
+    ratings = counted(len(predictor.history.other), "rating")
+    notice(f"Fitted {model} on {ratings}, and saved {output}.")
 
 
 def update(
@@ -54,15 +57,15 @@ def update(
 
     The output may be the model itself, which stays whole until its successor is complete.
 
-    Example:
+    Examples:
       starcast update city.starcast this-week.csv -o city.starcast
+      starcast update city.starcast new-items.csv -o city.starcast
     """
     from starcast import storage
 
+    options.check_not_a_table(output, "model.starcast")
     predictor = options.load(model, threads)
     scale = predictor.encoder.scale
     new = reading.read(data, output, ratings_optional=True, scale=(scale.low, scale.high))
-    updated = predictor.update(new)
-    storage.save(updated, output)
-    before, after = len(predictor.history.other), len(updated.history.other)
-    notice(f"Saved {output}, with {after:,} ratings: {after - before:,} more than before.")
+    storage.save(predictor.update(new), output)
+    notice(f"Saved {output}.")

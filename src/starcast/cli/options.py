@@ -128,6 +128,17 @@ def check_output(output: Path | None, inputs: Iterable[str | Path | None]) -> No
         raise InputError(f"{output} is an input, and would be lost. Name another file to write.")
 
 
+def check_not_a_table(output: Path | None, example: str) -> None:
+    """A slip such as `fit train.csv -o test.csv` would put a model in the place of data."""
+    from starcast.readers.names import is_table
+
+    if output and is_table(PurePosixPath(output.name)):
+        raise InputError(
+            f"{output} is named like a table of data, which this command does not write. "
+            f"Choose a name such as {example}."
+        )
+
+
 def load(path: Path, threads: int | None = None) -> "Predictor":
     from starcast import storage
     from starcast.engines import Engine
@@ -157,8 +168,10 @@ def parse_settings(settings: list[str] | None) -> dict[str, str]:
 
 
 def parse_rated(rated: list[str] | None) -> dict[str, float] | None:
-    stars: dict[str, float] = {}
-    for text in rated or []:
+    if not rated:
+        return None
+    stars = []
+    for text in rated:
         item, _, value = text.rpartition("=")
         try:
             number = float(value)
@@ -166,6 +179,7 @@ def parse_rated(rated: list[str] | None) -> dict[str, float] | None:
             number = math.nan
         if not (item and math.isfinite(number)):
             raise InputError(f"--rated takes ID=STARS, such as b1=5 b2=3, not {text!r}.")
-        if stars.setdefault(item, number) != number:
-            raise InputError(f"--rated gives {item!r} two different ratings. Keep one.")
-    return stars or None
+        stars.append((item, number))
+    from starcast.data.requests import own_ratings
+
+    return own_ratings(stars)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from starcast.data.cells import as_text, clean_ids, flat_column, is_blank, to_counts, to_numbers
-from starcast.data.columns import find_columns, fold, is_exact, option_for, tie
+from starcast.data.columns import Named, find_columns, fold, is_exact, option_for, tie
 from starcast.data.nested import flatten
 from starcast.data.raw import RawTable, counted, first_true
 from starcast.data.times import looks_like_dates, parse_times
@@ -183,7 +183,7 @@ def _on_scale(rows: pl.DataFrame, raw: RawTable, scale: Scale | None) -> tuple[p
     if off.sum() > len(off) / 2:
         raise InputError(
             f"{raw.name}: {off.sum():,} of {len(off):,} ratings, {example}, lie outside {ends}. "
-            f"Correct the ratings, or {_SCALE_OPTION}."
+            f"Correct the ratings, or give {_SCALE_OPTION}."
         )
     return _set_aside(rows, off, raw, f"with a rating outside {ends}, {example}"), scale
 
@@ -236,10 +236,10 @@ def clean_pairs(
     return pl.DataFrame({name: column for name, column in columns.items() if column is not None})
 
 
-def clean_answers(raw: RawTable) -> pl.DataFrame:
+def clean_answers(raw: RawTable, named: Named | None) -> pl.DataFrame:
     """Every row of a table of true ratings, in order, with whichever ids it has."""
     names = raw.frame.columns
-    found = find_columns(names, None, raw.name, ("rating",), ("user", "item"))
+    found = find_columns(names, named, raw.name, ("rating",), ("user", "item"))
     stars = _stars(raw, found.pop("rating"))
     if stars.has_nulls():
         raise InputError(

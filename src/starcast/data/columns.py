@@ -10,6 +10,21 @@ Named = Mapping[str, str | None]
 ROLES = ("user", "item", "rating", "time")
 
 
+class NoSuchColumn(InputError):
+    """No column has a usual name for a role that the table needs."""
+
+
+class Borrowed(dict[str, str | None]):
+    """Names that were given for another table. They count only where this one has them too."""
+
+    def among(self, names: Sequence[str]) -> Named:
+        return {
+            role: name
+            for role, name in self.items()
+            if (name or "none").lower() == "none" or lookup(names, name or "")
+        }
+
+
 def wordset(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
@@ -140,7 +155,7 @@ def find_columns(
     optional: Sequence[str] = ("time",),
 ) -> dict[str, str]:
     """Map each role to its column. A `time` beside a `date` gets the extra role "clock"."""
-    named = named or {}
+    named = named.among(names) if isinstance(named, Borrowed) else named or {}
     if unknown := [role for role in named if role not in ROLES]:
         raise InputError(f"columns= takes the keys {listing(ROLES)}, not {listing(unknown)}.")
     roles = [role for role in ROLES if role in required or role in optional]
@@ -152,7 +167,7 @@ def find_columns(
         if role not in named:
             found |= _usual_columns([n for n in names if n not in found.values()], role, source)
         if role in required and role not in found:
-            raise InputError(
+            raise NoSuchColumn(
                 f"{source} has no {role} column. Its columns are {listing(names) or 'none'}. "
                 f"Name the right one with {option_for(role)}."
             )

@@ -36,13 +36,19 @@ def entity_table(frame: Any, side: str) -> pl.DataFrame:
 class _Tables:
     """What ratings and pairs share: attribute tables, and an account of how all were read."""
 
-    def __init__(self, date_order: str | None) -> None:
+    users: pl.DataFrame
+    items: pl.DataFrame
+
+    def __init__(self, columns: Named | None, date_order: str | None) -> None:
         if date_order is not None and date_order not in DATE_ORDERS:
             raise InputError(f"The date order must be 'dmy' or 'mdy', not {date_order!r}.")
-        self._date_order = date_order
+        self.named, self.date_order = dict(columns or {}), date_order  # As they were given.
         self.notices: list[str] = []
         self.sources: dict[str, str] = {}  # The file or frame behind each table.
         self.columns: dict[str, str] = {}  # The source's name for user, item, rating and time.
+
+    def table(self, side: str) -> pl.DataFrame:
+        return self.users if side == "user" else self.items
 
     @staticmethod
     def _raw_entities(*tables: Any) -> dict[str, RawTable]:
@@ -51,7 +57,7 @@ class _Tables:
 
     def _entities(self, raws: dict[str, RawTable]) -> list[pl.DataFrame]:
         return [
-            clean_entities(raws[side], side, self.columns.get(side), self._date_order)
+            clean_entities(raws[side], side, self.columns.get(side), self.date_order)
             if side in raws
             else _NOBODY[side].clone()
             for side in SIDES
@@ -84,7 +90,7 @@ class Dataset(_Tables):
         scale: Sequence[float] | None = None,
         date_order: str | None = None,
     ) -> None:
-        super().__init__(date_order)
+        super().__init__(columns, date_order)
         ends = checked_scale(scale)
         self.ratings = _NO_RATINGS.clone()
         self.unused_columns: list[str] = []
@@ -113,9 +119,6 @@ class Dataset(_Tables):
         self.columns = find_columns(names, columns, raw.name, ("user", "item", "rating"))
         used = {*self.columns.values(), *vote_columns(names)}
         self.unused_columns = [name for name in (*names, *raw.unread) if name not in used]
-
-    def table(self, side: str) -> pl.DataFrame:
-        return self.users if side == "user" else self.items
 
     def coverage(self, side: str) -> tuple[int, int]:
         """How many users or items with ratings have a row in their table, and of how many."""
@@ -160,7 +163,7 @@ class PairTable(_Tables):
         date_order: str | None = None,
         user_optional: bool = False,
     ) -> None:
-        super().__init__(date_order)
+        super().__init__(columns, date_order)
         raw = as_raw(pairs, "The pairs table")
         if not raw.frame.width:
             raw.frame = _NO_RATINGS
@@ -171,7 +174,17 @@ class PairTable(_Tables):
         self.pairs = clean_pairs(raw, self.columns, date_order, user_optional)
         described = self._raw_entities(users, items)
         self.users, self.items = self._entities(described)
+        for side, table in described.items():
+            self._note_mismatch(side, table)
         self._announce({"pairs": raw}, described)
+
+    def _note_mismatch(self, side: str, raw: RawTable) -> None:
+        asked, ids = self.pairs[side].drop_nulls(), self.table(side)[side]
+        if len(asked) and len(ids) and not asked.is_in(ids.implode()).any():
+            raw.note(
+                f"describes none of the pairs' {side}s. Do the ids match? "
+                f"The pairs have {asked[0]!r}, this table {ids[0]!r}."
+            )
 
     def __repr__(self) -> str:
         return (

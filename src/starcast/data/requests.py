@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from starcast.data.columns import find_columns
 from starcast.data.dataset import as_id
 from starcast.data.encoding import Encoder
 from starcast.data.pairs import Pairs
+from starcast.data.raw import as_raw
 from starcast.data.shards import Shard
 from starcast.errors import InputError, nearest
 
@@ -35,8 +37,29 @@ def check_orientation(ids: pl.DataFrame, pairs: Pairs, encoder: Encoder) -> None
         )
 
 
+def own_ratings(rated: Any) -> dict[str, float]:
+    """One person's stars by item id, from a mapping, (item, stars) pairs or a table."""
+    if hasattr(rated, "columns"):
+        raw = as_raw(rated, "The 'rated' table")
+        found = find_columns(raw.frame.columns, None, raw.name, ("item", "rating"), ())
+        rated = zip(raw.frame[found["item"]], raw.frame[found["rating"]], strict=True)
+    listed = () if rated is None else rated.items() if hasattr(rated, "items") else rated
+    try:
+        given = [(as_id(item), stars) for item, stars in listed]
+    except (TypeError, ValueError):
+        raise InputError(
+            "'rated' must map item ids to stars, such as {'b1': 5, 'b2': 1}."
+        ) from None
+    by_item: dict[str, float] = {}
+    for item, stars in given:
+        if item in by_item and by_item[item] != stars:
+            raise InputError(f"The item {item!r} has two different ratings. Keep one.")
+        by_item[item] = stars
+    return by_item
+
+
 def ratings_given(
-    rated: Mapping[Any, float], pairs: Pairs, users: pl.Series | None, encoder: Encoder
+    rated: Mapping[str, float], pairs: Pairs, users: pl.Series | None, encoder: Encoder
 ) -> Shard:
     """The ratings as a shard of the one user of `pairs`, whose ids are `users`."""
     if users is not None and users.n_unique() > 1:
@@ -44,7 +67,7 @@ def ratings_given(
             f"Own ratings belong to one person, but the pairs have {users.n_unique():,} users. "
             "Give pairs of one user, or a table of items alone."
         )
-    scale, ids = encoder.scale, [as_id(item) for item in rated]
+    scale, ids = encoder.scale, list(rated)
     items = encoder.items.ids.find(pl.Series(ids, dtype=pl.String))
     for id_, item, stars in zip(ids, items, rated.values(), strict=True):
         if item < 0:

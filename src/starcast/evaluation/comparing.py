@@ -5,6 +5,8 @@ from collections.abc import Iterable, Mapping
 from contextlib import nullcontext
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from starcast.data.dataset import Dataset
 from starcast.data.encoding import Encoder, encode
 from starcast.data.pairs import Pairs
@@ -17,9 +19,10 @@ from starcast.evaluation.result import Evaluation, score
 from starcast.evaluation.splitting import Plan, check_choice, plan_split
 from starcast.evaluation.tastes import tastes
 from starcast.models import as_model
-from starcast.models.base import MissingColumn, Model
+from starcast.models.base import MissingColumn, Model, changes
 from starcast.models.means import Means
-from starcast.reporting import notice
+from starcast.readers import as_dataset
+from starcast.reporting import notice, without_repeats
 
 if TYPE_CHECKING:
     from starcast.engines.ray import RayEngine
@@ -57,17 +60,19 @@ def evaluate(
 ) -> Evaluation:
     """Compare models, beside simple baselines, on ratings that they have not seen.
 
-    `models` are names or `Model` values, or a mapping from labels to those. The split is by time
-    unless `split`, `folds`, or `test` with its `answers` asks for another. `ranking=False` leaves
-    out recall and NDCG. With `ray`, each model on each fold is one task of that cluster.
+    `data` is a `Dataset`, a frame or a path. `models` are names or `Model` values, or a mapping
+    from labels to those. The split is by time unless `split`, `folds` or `test` asks for another.
+    `answers` holds the ratings of a `test` that has none. `ranking=False` leaves out recall and
+    NDCG. With `ray`, each model on each fold is one task of that cluster.
     """
     asked = _labelled(models)
     check_choice(split, folds, seed)
-    exam = None if test is None and answers is None else Exam.read(test, answers)
-    if exam and (split or folds):
+    is_given = test is not None or answers is not None
+    if is_given and (split or folds):
         raise InputError("A given test set takes no split and no folds. Ask for one or the other.")
-    data = data if isinstance(data, Dataset) else Dataset(data)
-    with nullcontext() if ray is None else connect(ray, threads) as cluster:
+    data = as_dataset(data)
+    exam = Exam.read(test, answers, data) if is_given else None
+    with nullcontext() if ray is None else connect(ray, threads) as cluster, without_repeats():
         prepared, notes = _prepare(data, asked.values(), exam, split, folds, seed)
         plain = prepared[False]
         held_out = HeldOut.of(plain.ratings, plain.plan, seed)
@@ -138,13 +143,13 @@ def _run(
 
 def _labelled(models: Models) -> dict[str, Model]:
     if isinstance(models, Mapping):
-        found = {str(label): _model(model) for label, model in models.items()}
+        found = {str(label): as_model(model) for label, model in models.items()}
     else:
         listed = (
             models if isinstance(models, Iterable) and not isinstance(models, str) else [models]
         )
         found = {}
-        for model in map(_model, listed):
+        for model in map(as_model, listed):
             if model not in found.values():
                 label = _label(model)
                 found[f"{label} #{len(found) + 1}" if label in found else label] = model
@@ -153,19 +158,12 @@ def _labelled(models: Models) -> dict[str, Model]:
     return found
 
 
-def _model(model: Model | str) -> Model:
-    if not isinstance(model, Model | str):
-        raise InputError(f"{model!r} is not a model. Give a name, or a value such as ALS(rank=8).")
-    return as_model(model)
-
-
 def _label(model: Model) -> str:
     """The name, with the plain settings that differ from their defaults."""
     changed = [
-        f"{field.name}={value}"
-        for field in dataclasses.fields(model)
-        if isinstance(value := getattr(model, field.name), int | float | str)
-        and value != field.default
+        f"{name}={value}"
+        for name, value in changes(model).items()
+        if isinstance(value, int | float | str | np.number)
     ]
     name = model.name.rpartition(".")[2]
     return f"{name}({', '.join(changed)})" if changed else name

@@ -3,12 +3,14 @@
 import copy
 import os
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
 
 from starcast.arrays import Floats
+from starcast.data.columns import Borrowed, NoSuchColumn
 from starcast.data.dataset import Dataset, PairTable
 from starcast.data.encoding import Encoder, Ids
 from starcast.data.pairs import Pairs, Side
@@ -20,6 +22,10 @@ from starcast.evaluation.splitting import Given, Plan
 Tables = TypeVar("Tables", Dataset, PairTable)
 
 _FEWEST_TO_SHOW_A_LEAK = 20
+_NEEDS_BOTH = (
+    "A test set needs both its pairs and their answers: give --test one table of users, items and "
+    "ratings, or add --answers FILE (in Python, test= and answers=)."
+)
 LEAK_NOTE = (
     "The published averages contain the test set's own ratings, which would give the answers "
     "away. They are left out of this evaluation."
@@ -34,7 +40,8 @@ class Exam:
     answers: Floats
 
     @classmethod
-    def read(cls, test: Any, answers: Any) -> "Exam":
+    def read(cls, test: Any, answers: Any, like: Dataset) -> "Exam":
+        """The test set may use the column names and the date order that `like` was read with."""
         from starcast.readers import read_answers, read_pairs
 
         if isinstance(test, Dataset):
@@ -42,17 +49,20 @@ class Exam:
                 raise InputError("The test set has its own ratings. Leave out the answers.")
             table = PairTable(test.ratings, test.users, test.items)
             return cls(table, test.ratings["rating"].to_numpy())
-        if test is None or answers is None:
-            raise InputError(
-                "A test set needs both its pairs and their answers: give --test and --answers, "
-                "or test= and answers=. One file with user, item and rating can serve as both."
-            )
-        if isinstance(test, str | os.PathLike):
-            test = read_pairs(test)
-        table = test if isinstance(test, PairTable) else PairTable(test)
+        is_path, named = isinstance(test, str | os.PathLike), Borrowed(like.named)
+        is_several = isinstance(test, PairTable) or (is_path and Path(test).expanduser().is_dir())
+        if test is None or (answers is None and is_several):
+            raise InputError(_NEEDS_BOTH)
+        table = test
+        if not isinstance(test, PairTable):
+            reader = read_pairs if is_path else PairTable
+            table = reader(test, columns=named, date_order=like.date_order)
         if isinstance(answers, list | tuple) or np.ndim(answers) == 1:
             answers = pl.DataFrame({"rating": list(answers)}, strict=False)
-        found = read_answers(answers)
+        try:
+            found = read_answers(test if answers is None else answers, named)
+        except NoSuchColumn as error:
+            raise InputError(f"{error} {_NEEDS_BOTH}") if answers is None else error from None
         _check_rows(table.pairs, found)
         return cls(table, found["rating"].to_numpy())
 

@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from starcast.data.dataset import Dataset
 from starcast.data.encoding import encode
 from starcast.data.pairs import Pairs
 from starcast.data.roles import CHECKINS
@@ -18,6 +17,7 @@ from starcast.models import MODULES, as_model
 from starcast.models.carrillo.means import MeanPredictor
 from starcast.models.gregory import Gregory
 from starcast.models.gregory.features import word_biases
+from starcast.readers import as_dataset
 
 # Each published row: its title, our model, and its RMSE on the contest's leaderboard.
 _TABLE_2 = (
@@ -54,7 +54,7 @@ def reproduce(
 
     The split is that of `evaluate`. The result also answers the questions that they left open.
     """
-    data = data if isinstance(data, Dataset) else Dataset(data)
+    data = as_dataset(data)
     names = [*(name for name in MODULES if name.startswith("carrillo-")), "gregory", "auto"]
     models = {name: as_model(name) for name in names} | _VARIANTS
     ratings = encode(data)[1]

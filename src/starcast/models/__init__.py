@@ -54,4 +54,8 @@ def model_class(name: str) -> "type[Model]":
 
 def as_model(model: "Model | str") -> "Model":
     """A model given by its name has its default settings."""
+    from starcast.models.base import Model
+
+    if not isinstance(model, Model | str):
+        raise InputError(f"{model!r} is not a model. Give a name, or a value such as ALS(rank=8).")
     return model_class(model)() if isinstance(model, str) else model

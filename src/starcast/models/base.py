@@ -5,6 +5,8 @@ import math
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
+import numpy as np
+
 from starcast.arrays import Floats, State
 from starcast.data.pairs import Pairs
 from starcast.data.sharded import Sharded
@@ -42,6 +44,12 @@ class Model:
         if "name" not in vars(cls):
             cls.name = f"{cls.__module__}.{cls.__qualname__}"
         DEFINED[cls.name] = cls
+        if "__repr__" not in vars(cls):  # Or `dataclass` would write one that lists every default.
+            cls.__repr__ = cls.__repr__  # type: ignore[method-assign]
+
+    def __repr__(self) -> str:
+        shown = ", ".join(f"{name}={value!r}" for name, value in changes(self).items())
+        return f"{type(self).__qualname__}({shown})"
 
     def __post_init__(self) -> None:
         for field in dataclasses.fields(self):
@@ -84,6 +92,15 @@ class ShardedModel(Model):
 
     def fit_shards(self, train: Sharded, engine: Engine, seed: int) -> State:
         raise NotImplementedError
+
+
+def changes(model: Model) -> dict[str, Any]:
+    """The settings that differ from their defaults."""
+    return {
+        field.name: value
+        for field in dataclasses.fields(model)
+        if not np.array_equal(value := getattr(model, field.name), np.asarray(field.default))
+    }
 
 
 def _unmet(field: dataclasses.Field[Any], value: Any) -> str:

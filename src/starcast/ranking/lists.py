@@ -10,6 +10,7 @@ import polars as pl
 from starcast.arrays import Ints
 from starcast.data.dataset import entity_table
 from starcast.data.pairs import Pairs, Side
+from starcast.data.requests import own_ratings
 from starcast.errors import InputError
 from starcast.models.capabilities import able_to
 from starcast.ranking.catalogue import as_ids
@@ -59,7 +60,7 @@ def recommend(
     """
     ids = pl.Series([None], dtype=pl.String) if user is None else as_ids(user, "user")
     ids = ids.unique(maintain_order=True) if len(ids) > 1 else ids
-    rated = _as_mapping(rated)
+    rated = own_ratings(rated)
     if rated and len(ids) != 1:
         raise InputError("'rated' holds one person's ratings, so give one user or none.")
     if rated:  # Before the plan, which may have a visit model to fit.
@@ -179,19 +180,10 @@ def _lists(
     return pl.DataFrame(columns)
 
 
-def _as_mapping(rated: Any) -> dict[Any, float]:
-    try:
-        return {} if rated is None else dict(rated)
-    except (TypeError, ValueError):
-        raise InputError(
-            "'rated' must map item ids to stars, such as {'b1': 5, 'b2': 1}."
-        ) from None
-
-
 def _tell_of_strangers(ids: pl.Series) -> None:
     if len(ids):
         who = f"user {ids[0]!r}" + (f" or {len(ids) - 1:,} more" if len(ids) > 1 else "")
         notice(
             f"The model has no rating by {who}, so their list holds what most people go to and "
-            "like. Give a few of their own ratings ('rated') for a personal one."
+            "like. Give a few of their own ratings (--rated, or rated=) for a personal one."
         )

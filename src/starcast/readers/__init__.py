@@ -19,7 +19,7 @@ from starcast.readers.folders import Found, find, find_side
 from starcast.readers.search import Search
 from starcast.readers.table import load
 
-__all__ = ["read", "read_answers", "read_entities", "read_pairs", "read_table"]
+__all__ = ["as_dataset", "read", "read_answers", "read_entities", "read_pairs", "read_table"]
 
 PathLike = str | os.PathLike[str]
 
@@ -91,6 +91,22 @@ def read(
         return Dataset(ratings, *sides, columns=columns, scale=scale, date_order=date_order)
 
 
+def as_dataset(data: Any, *, ratings_optional: bool = False, **options: Any) -> Dataset:
+    """A `Dataset`, a path or a frame as a `Dataset`. The options are those of `read`."""
+    if isinstance(data, str | os.PathLike):
+        return read(data, ratings_optional=ratings_optional, **options)
+    if not isinstance(data, Dataset):
+        for side in SIDES:
+            if isinstance(path := options.get(f"{side}s"), str | os.PathLike):
+                options[f"{side}s"] = read_entities(path, side)
+        data = Dataset(data, **options)
+    elif given := [name for name, value in options.items() if value is not None]:
+        raise InputError(f"A Dataset is already read. Give {given[0]}= to what made it.")
+    if data.ratings.is_empty() and not ratings_optional:
+        raise InputError("There are no ratings. Give a frame of them, a path or a Dataset.")
+    return data
+
+
 def read_pairs(
     path: PathLike,
     *,
@@ -118,15 +134,16 @@ def read_entities(path: PathLike, side: str) -> pl.DataFrame:
         return entity_table(tables[SIDES.index(side)], side)
 
 
-def read_answers(source: Any) -> pl.DataFrame:
+def read_answers(source: Any, columns: Named | None = None) -> pl.DataFrame:
     """Read true ratings from a file or frame, with every row in its place.
 
     The result has `rating`, and `user`, `item` and `review_id` where the source has them.
     """
     if not isinstance(source, str | os.PathLike):
-        return clean_answers(as_raw(source, "The answers table"))
+        return clean_answers(as_raw(source, "The answers table"), columns)
     with reading(source) as space:
-        return clean_answers(loading.load_answers(Search(source, None, space).only_table()))
+        parts = Search(source, columns, space).only_table()
+        return clean_answers(loading.load_answers(parts, columns), columns)
 
 
 def read_table(path: PathLike) -> pl.DataFrame:

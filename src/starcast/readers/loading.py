@@ -17,7 +17,9 @@ _HIGHEST_RATING = 100
 def _name_by_position(parts: Parts, named: Named | None, purpose: str) -> None:
     """Take a table without a header for user, item, rating and time, if its values allow that."""
     table = parts[0]
-    if table.columns[:1] != ["column_1"] or table.has_header or named:
+    if table.columns[:1] != ["column_1"] or table.has_header:
+        return
+    if any(lookup(table.columns, name) for name in (named or {}).values() if name):
         return
     names = list(ROLES[: table.filled_width()])
     third = to_numbers(table.sample[:, 2]) if len(names) > 2 else pl.Series([], dtype=pl.Float64)
@@ -89,11 +91,12 @@ def load_pairs(
     return load(parts, list(dict.fromkeys([*found.values(), *review_id_column(names)]))), found
 
 
-def load_answers(parts: Parts) -> RawTable:
-    _name_by_position(parts, None, "ratings")
+def load_answers(parts: Parts, named: Named | None) -> RawTable:
+    _name_by_position(parts, named, "ratings")
     parts[0].keeps_empty_rows = True
     names = parts[0].columns
     wanted = [name for role in ROLES[:3] for name in candidates(names, role)]
+    wanted += filter(None, (lookup(names, name) for name in (named or {}).values() if name))
     return load(parts, list(dict.fromkeys([*wanted, *review_id_column(names), *names[:2]])))
 
 

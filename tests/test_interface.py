@@ -1,0 +1,94 @@
+"""The library's calls take the same kinds of argument, and say what they did."""
+
+import pandas as pd
+import polars as pl
+import pytest
+from small import dataset
+
+import starcast
+
+
+def test_every_call_takes_a_path(city_model, city, city_folder):
+    pairs, new = city_folder / "test", city_folder / "answers.csv"
+    assert city_model.predict(pairs).equals(city_model.predict(starcast.read_pairs(pairs)))
+    assert set(city_model.update(new).predict(pairs)["segment"]) == {"known"}
+    scores = (starcast.evaluate(d, "means", ranking=False).scores for d in (city_folder, city))
+    assert len({each["means"].rmse for each in scores}) == 1
+
+
+def test_a_dataset_can_be_predicted(city_model, city):
+    assert city_model.predict(city).equals(city_model.predict(city.ratings))
+
+
+def test_columns_can_be_named_wherever_an_error_asks_for_it(city_model):
+    frame = pl.DataFrame({"a": ["zed"], "b": ["b1"], "c": [4]})
+    columns = {"user": "a", "item": "b", "rating": "c"}
+    updated = city_model.update(frame, columns=columns)
+    assert updated.predict(frame, columns=columns)["segment"][0] == "known"
+
+
+@pytest.mark.parametrize(
+    "rated",
+    [
+        [("b1", 5), ("b2", 1)],
+        pd.Series({"b1": 5, "b2": 1}),
+        pl.DataFrame({"item": ["b1", "b2"], "stars": [5, 1]}),
+    ],
+)
+def test_own_ratings_in_any_usual_shape(city_model, rated):
+    def answers(rated):
+        return (
+            city_model.predict([(None, "b3")], rated=rated).rows(),
+            city_model.recommend(rated=rated).rows(),
+            city_model.explain(None, "b3", rated=rated).parts,
+        )
+
+    assert answers(rated) == answers({"b1": 5, "b2": 1})
+
+
+def test_one_item_cannot_be_rated_twice_under_two_spellings(city_model):
+    with pytest.raises(starcast.InputError, match="two different"):
+        city_model.recommend(rated={7: 5, "7": 1})
+
+
+def test_an_explanation_gives_away_a_mistyped_id(city_model, caplog):
+    assert "no rating by this user or of this item" in repr(city_model.explain("U1", "B1"))
+    assert "no rating" not in repr(city_model.explain("u1", "b1"))
+    assert "no rating" not in repr(city_model.explain(None, "b1"))
+    assert not caplog.text
+
+
+def test_an_update_with_only_items(city_model, caplog):
+    updated = city_model.update(items=[{"item": "new", "name": "Blue Heron"}])
+    assert updated.search("blue heron")["item"][0] == "new"
+    assert "0 new ratings, 0 new users and 1 new item." in caplog.text
+
+
+def test_a_rating_sent_again_without_its_time_is_no_new_rating():
+    dated, undated = dataset("a x 5 1, a y 2 2, b x 4 3"), dataset("a x 5, a y 2, b x 4")
+    for old, new in (dated, undated), (undated, dated):
+        fitted = starcast.fit(old, "bayes")
+        assert fitted.update(new) is fitted
+    assert starcast.fit(dated, "bayes").update(dataset("a x 5 9, a y 2 2")).added == 1
+
+
+def test_an_update_with_swapped_columns_is_refused(city_model, city):
+    with pytest.raises(starcast.InputError, match="swapped"):
+        city_model.update(city.ratings.select("rating", user="item", item="user").head(100))
+
+
+def test_a_model_shows_only_what_was_changed():
+    blend = starcast.Blend(members=(starcast.ALS(rank=8), "means"))
+    assert repr(blend) == "Blend(members=(ALS(rank=8), Means()))"
+    assert repr(starcast.Auto()) == "Auto()"
+
+
+def test_a_class_is_not_taken_for_a_model(city):
+    with pytest.raises(starcast.InputError, match="not a model"):
+        starcast.fit(city, starcast.ALS)
+
+
+def test_an_evaluation_says_a_thing_once(city, caplog):
+    blend = starcast.Blend(members=("means", "carrillo-category-means"))
+    starcast.evaluate(city.ratings, blend, folds=3, ranking=False)
+    assert caplog.text.count("goes on without") == 1
