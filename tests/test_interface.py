@@ -6,6 +6,7 @@ import pytest
 from small import dataset
 
 import starcast
+from starcast.terminal import show
 
 
 def test_every_call_takes_a_path(city_model, city, city_folder):
@@ -92,3 +93,22 @@ def test_an_evaluation_says_a_thing_once(city, caplog):
     blend = starcast.Blend(members=("means", "carrillo-category-means"))
     starcast.evaluate(city.ratings, blend, folds=3, ranking=False)
     assert caplog.text.count("goes on without") == 1
+
+
+def test_an_update_names_the_filters_that_need_a_refit(caplog):
+    fitted = starcast.fit(dataset("a x 5, a y 2, b x 4"), "bayes")
+    fitted.update(items=[{"item": "x", "categories": ["Thai"]}])
+    assert "attributes of 1 item" in caplog.text
+    assert "fitted without the items' 'categories'" in caplog.text
+
+
+def test_a_name_given_for_a_rated_id_leads_to_the_id(city_model):
+    place = city_model.search("", 1).row(0, named=True)
+    with pytest.raises(starcast.InputError, match="That is a name"):
+        city_model.recommend(rated={place["name"]: 5})
+
+
+def test_a_name_cannot_drive_the_terminal_from_an_explanation(capsys):
+    data = dataset("a x 5, a y 2, b x 4", items={"item": ["x\x1b[2J"], "name": ["Ex"]})
+    show(starcast.fit(data, "bayes").explain("a", "x\x1b[2J").render())
+    assert "\x1b[2J" not in capsys.readouterr().out

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from starcast.models.capabilities import Part
+from starcast.terminal import printable, table
 
 if TYPE_CHECKING:
-    from rich.table import Table
+    from rich.console import RenderableType
 
 
 @dataclass(frozen=True, repr=False)
@@ -23,15 +24,12 @@ class Explanation:
     def to_dict(self) -> dict[str, Any]:
         return vars(self) | {"parts": [part._asdict() for part in self.parts]}
 
-    def render(self) -> "Table":
-        from rich.table import Column, Table
+    def render(self) -> "RenderableType":
+        from rich.console import Group
         from rich.text import Text
 
-        numbers = (Column(header, justify="right") for header in ("Stars", "Ratings behind it"))
-        table = Table("Part", *numbers, title=Text(self._title()), title_justify="left", box=None)
-        for row in self._rows():
-            table.add_row(*row)
-        return table
+        parts = table(["Part", "Stars", "Ratings behind it"], self._rows(), (1, 2))
+        return Group(Text(printable(self._title()), "bold"), "", parts)
 
     def __repr__(self) -> str:
         rows = (f"  {label:<38}{stars:>7}{behind:>11}" for label, stars, behind in self._rows())

@@ -6,6 +6,7 @@ import polars as pl
 
 from starcast.data import attributes, roles
 from starcast.data.dataset import SIDES, Dataset
+from starcast.terminal import printable
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -135,16 +136,13 @@ def render(summary: Summary) -> "RenderableType":
     from rich.table import Table
     from rich.text import Text
 
-    def literal(text: str) -> Text:
-        return Text("".join(c if c.isprintable() else repr(c)[1:-1] for c in text))
-
     parts: list[RenderableType] = []
     for title, rows in _sections(summary).items():
         grid = Table.grid(padding=(0, 2))
         grid.add_column(style="cyan", max_width=28)
         grid.add_column(overflow="fold")
         for label, value in rows:
-            grid.add_row(literal(label), literal(value))
+            grid.add_row(Text(printable(label)), Text(printable(value)))
         if rows:
             parts += [Text(title, style="bold"), Padding(grid, (0, 0, 1, 2), expand=False)]
     return Group(*parts)

@@ -10,14 +10,13 @@ import polars as pl
 
 from starcast.errors import InputError, import_extra
 from starcast.files import check_writable, replacing, writing
-from starcast.terminal import table
+from starcast.terminal import show, table
 
 MOST_XLSX_ROWS = 1_048_575  # A worksheet, less the header.
 MOST_TERMINAL_ROWS = 200
 
 _FORMULA = r"^(\s*[=+\-@\uFF1D\uFF0B\uFF0D\uFF20]|[\t\r\n])"  # Full-width signs count too.
 _PLAIN = r"^[\p{L}\p{N}_.\-]+$"
-_CONTROL = r"[\p{Cc}\u202A-\u202E\u2066-\u2069]"
 
 Frames = Iterable[pl.DataFrame]
 
@@ -99,9 +98,7 @@ def _write_xlsx(frames: Frames, file: IO[bytes]) -> None:
     import tempfile
 
     xlsxwriter = import_extra("xlsxwriter", "xlsx")
-    held = list(
-        _at_most(frames, MOST_XLSX_ROWS)
-    )  # Too many rows are refused before any is written.
+    held = list(_at_most(frames, MOST_XLSX_ROWS))  # Refused before any row is written.
     with tempfile.TemporaryDirectory() as scratch:
         book = xlsxwriter.Workbook(file, {"constant_memory": True, "tmpdir": scratch})
         sheet = book.add_worksheet()
@@ -126,21 +123,19 @@ def _at_most(frames: Frames, rows: int) -> Iterator[pl.DataFrame]:
 
 
 def _show(frames: Frames) -> None:
-    from rich.console import Console
-
     shown, total = [], 0
     for frame in frames:
         shown.append(frame.head(max(MOST_TERMINAL_ROWS - total, 0)))
         total += len(frame)
-    top = pl.concat(shown).with_columns(pl.col(pl.String).str.replace_all(_CONTROL, " "))
+    top = pl.concat(shown)
+    if len(top):  # Room is scarce, and one person's list need not repeat who they are.
+        is_one_list = {"user", "rank"} <= {*top.columns} and top["user"].n_unique() == 1
+        top = top.select(c for c in top if c.count() and not (is_one_list and c.name == "user"))
     numbers = [place for place, dtype in enumerate(top.dtypes) if dtype.is_numeric()]
-    console = Console()
-    console.print(table(top.columns, [list(map(_cell, row)) for row in top.rows()], numbers))
+    show(table(top.columns, [list(map(_cell, row)) for row in top.rows()], numbers))
     if total > len(top):
-        console.print(
-            f"The first {len(top)} of {total:,} rows. Use -o FILE or a pipe for them all."
-        )
+        show(f"The first {len(top)} of {total:,} rows. Use -o FILE or a pipe for them all.")
 
 
 def _cell(value: Any) -> str:
-    return "" if value is None else f"{value:.2f}" if isinstance(value, float) else str(value)
+    return "" if value is None else f"{value:z.2f}" if isinstance(value, float) else str(value)

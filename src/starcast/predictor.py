@@ -22,6 +22,7 @@ from starcast.errors import InputError
 from starcast.explanation import Explanation
 from starcast.models.base import Model
 from starcast.models.capabilities import able_to
+from starcast.ranking.stock import catalogue_of
 
 _SEGMENT_NAMES = pl.Series("segment", SEGMENTS)
 
@@ -117,7 +118,8 @@ class Predictor:
     ) -> Pairs:
         """Encoded pairs of one user, who has also given these ratings."""
         able_to(self.model, "fold in a person's own ratings")
-        return replace(pairs, given=ratings_given(rated, pairs, ids, self.encoder))
+        items = catalogue_of(self).find(list(rated))
+        return replace(pairs, given=ratings_given(rated, items, pairs, ids))
 
     def score(self, pairs: Pairs) -> Floats:
         """Predictions on the scale, for encoded pairs."""

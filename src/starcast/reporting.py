@@ -1,6 +1,7 @@
 """Notices and progress. Both go to stderr, from the library and the command alike."""
 
 import logging
+import os
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -44,7 +45,7 @@ def without_repeats() -> AbstractContextManager[None]:
 @contextmanager
 def progress(label: str, total: int) -> Iterator[Callable[[], None]]:
     """Show a bar on a terminal, and yield the function that advances it by one step."""
-    if _bar_is_showing.get() or not sys.stderr.isatty():
+    if _bar_is_showing.get() or not sys.stderr.isatty() or os.environ.get("TERM") == "dumb":
         yield lambda: None
         return
     from rich.console import Console

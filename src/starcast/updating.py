@@ -8,7 +8,9 @@ import polars as pl
 
 from starcast import ranking
 from starcast.arrays import Floats, Ints
-from starcast.data.columns import Named
+from starcast.data import roles
+from starcast.data.columns import Named, listing
+from starcast.data.dataset import SIDES, Dataset
 from starcast.data.encoding import Encoder, days
 from starcast.data.pairs import Pairs, Side
 from starcast.data.raw import counted
@@ -21,6 +23,7 @@ from starcast.reporting import notice
 if TYPE_CHECKING:
     from starcast.predictor import Predictor
 
+_FILTERS = (roles.OPEN, roles.CATEGORIES, roles.LATITUDE, roles.LONGITUDE)
 REFIT_SHARE = 0.25  # Of the ratings that the model was fitted on.
 
 
@@ -67,7 +70,7 @@ def update(
     encoder = replace(self.encoder, users=rosters["user"], items=rosters["item"])
     train = _pairs(every, encoder)
     added = self.added + len(fresh)
-    _report(len(fresh), len(rows) - len(fresh), self.encoder, encoder)
+    _report(len(fresh), data, self.encoder, encoder)
     if added > REFIT_SHARE * (fitted := len(every) - added):
         notice(
             f"A refit is due: {counted(added, 'rating')} came in since the fit on {fitted:,}. "
@@ -111,8 +114,18 @@ def _pairs(rows: pl.DataFrame, encoder: Encoder) -> Pairs:
     return Pairs(users, items, encoder.scale, rating, time)
 
 
-def _report(fresh: int, repeated: int, before: Encoder, after: Encoder) -> None:
+def _report(fresh: int, data: Dataset, before: Encoder, after: Encoder) -> None:
     users = counted(len(after.users.ids) - len(before.users.ids), "new user")
     items = counted(len(after.items.ids) - len(before.items.ids), "new item")
-    passed = f" Passed over {counted(repeated, 'rating')} that it already had." if repeated else ""
-    notice(f"The model took in {counted(fresh, 'new rating')}, {users} and {items}.{passed}")
+    told = [f"The model took in {counted(fresh, 'new rating')}, {users} and {items}."]
+    if repeated := len(data.ratings) - fresh:
+        told.append(f"It passed over {counted(repeated, 'rating')} that it already had.")
+    if described := [counted(len(data.table(s)), s) for s in SIDES if data.table(s).width > 1]:
+        told.append(f"It read the attributes of {' and '.join(described)}.")
+    notice(" ".join(told))
+    kept = {*after.items.attributes.groups, *after.items.attributes.numbers}
+    if lost := [name for name in _FILTERS if name in data.items and name not in kept]:
+        notice(
+            f"The model was fitted without the items' {listing(lost)}, so lists cannot go by that. "
+            "Run `starcast fit` with this item table."
+        )

@@ -112,5 +112,15 @@ def test_a_terminal_gets_a_short_table_of_inert_text(capsys, monkeypatch):
     monkeypatch.setenv("TERM", "dumb")
     output.write([pl.DataFrame({"name": ["[red]x\x1b[2J"], "stars": [1 / 3]})] * 250)
     shown = capsys.readouterr().out
-    assert shown.count("[red]x [2J") == shown.count("0.33") == 200
+    assert shown.count(r"[red]x\x1b[2J") == shown.count("0.33") == 200
     assert "first 200 of 250 rows" in shown
+
+
+@pytest.mark.parametrize("width", [30, 60])
+def test_a_narrow_terminal_keeps_ids_and_figures_whole(capsys, monkeypatch, width):
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    monkeypatch.setenv("COLUMNS", str(width))
+    row = {"user": "U" * 22, "item": "-" + "x" * 21, "rank": 1, "name": "The Blue Heron " * 3}
+    output.write(pl.DataFrame([row | {"p_1": 0.25, "p_2": 0.75}]))
+    shown = capsys.readouterr().out
+    assert all(text in shown for text in (row["item"], "Heron", "0.25", "0.75"))

@@ -135,7 +135,12 @@ def test_an_update_brings_its_users_and_items_into_the_lists(clubs_model):
     assert "3-new" not in clubs_model.recommend("3-u399", 200)["item"]
 
 
-def test_a_model_that_only_predicts_learns_visits_once_and_saves_them(clubs, tmp_path, caplog):
+def test_a_model_that_only_predicts_learns_visits_once_and_saves_them(
+    clubs, tmp_path, caplog, monkeypatch
+):
+    starcast.fit(clubs, "means").recommend("0-u0")
+    assert not caplog.text  # Too quick to be worth a word.
+    monkeypatch.setattr("starcast.ranking.stock._ENOUGH_TO_WAIT_FOR", 1)
     model = starcast.fit(clubs, "means")
     first = model.recommend("0-u0")
     model.save(tmp_path / "model")

@@ -4,8 +4,9 @@ from pathlib import Path
 from typing import Annotated
 
 from starcast.cli.options import AS_FOUND, Data, Json, Reading, Seed, flag, option
-from starcast.cli.printing import print_json, show
+from starcast.cli.printing import print_json
 from starcast.reporting import filtered, notice
+from starcast.terminal import show
 
 
 def inspect(data: Data, /, *, json: Json = False, reading: Reading = AS_FOUND) -> None:

@@ -7,8 +7,7 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from starcast.cli.printing import show
-from starcast.terminal import table
+from starcast.terminal import show, table
 
 if TYPE_CHECKING:
     from rich.table import Table

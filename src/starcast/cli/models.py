@@ -3,8 +3,8 @@
 from typing import Annotated
 
 from starcast.cli.options import Json, option
-from starcast.cli.printing import print_json, show
-from starcast.terminal import table
+from starcast.cli.printing import print_json
+from starcast.terminal import show, table
 
 
 def models(

@@ -12,6 +12,7 @@ from typing import Any, NoReturn
 from starcast.cli import imports
 from starcast.errors import InputError
 from starcast.reporting import logger
+from starcast.terminal import printable
 
 _INTERRUPTED, _BROKEN_PIPE = 130, 141  # As a shell reports death by those signals.
 
@@ -63,13 +64,8 @@ def run(
     return 0
 
 
-def _printable(message: str) -> str:
-    """Messages quote users' files, whose control characters would drive the terminal."""
-    return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in message)
-
-
 def _failed(message: str) -> int:
-    print(f"Error: {_printable(message)}", file=sys.stderr)
+    print(f"Error: {printable(message)}", file=sys.stderr)
     return 2
 
 
@@ -77,7 +73,7 @@ class _Notices(logging.Handler):
     """Looks stderr up anew each time, as a progress bar takes it over to keep lines apart."""
 
     def emit(self, record: logging.LogRecord) -> None:
-        print(_printable(self.format(record)), file=sys.stderr)
+        print(printable(self.format(record)), file=sys.stderr)
 
 
 @contextmanager

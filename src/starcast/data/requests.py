@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from starcast.arrays import Ints
 from starcast.data.columns import find_columns
 from starcast.data.dataset import as_id
 from starcast.data.encoding import Encoder
 from starcast.data.pairs import Pairs
 from starcast.data.raw import as_raw
 from starcast.data.shards import Shard
-from starcast.errors import InputError, nearest
+from starcast.errors import InputError
 
 _LEAST_TO_JUDGE = 20  # Distinct pairs, where ids could be both a user's and an item's.
 
@@ -59,22 +60,16 @@ def own_ratings(rated: Any) -> dict[str, float]:
 
 
 def ratings_given(
-    rated: Mapping[str, float], pairs: Pairs, users: pl.Series | None, encoder: Encoder
+    rated: Mapping[str, float], items: Ints, pairs: Pairs, users: pl.Series | None
 ) -> Shard:
-    """The ratings as a shard of the one user of `pairs`, whose ids are `users`."""
+    """The ratings of these `items` as a shard of the one user of `pairs`, whose ids are `users`."""
     if users is not None and users.n_unique() > 1:
         raise InputError(
             f"Own ratings belong to one person, but the pairs have {users.n_unique():,} users. "
             "Give pairs of one user, or a table of items alone."
         )
-    scale, ids = encoder.scale, list(rated)
-    items = encoder.items.ids.find(pl.Series(ids, dtype=pl.String))
-    for id_, item, stars in zip(ids, items, rated.values(), strict=True):
-        if item < 0:
-            raise InputError(
-                f"The rated item {id_!r} is not in the model."
-                f"{nearest(id_, encoder.items.ids.values)} Rate items that it knows."
-            )
+    scale = pairs.scale
+    for id_, stars in rated.items():
         if not (isinstance(stars, numbers.Real) and scale.low <= float(stars) <= scale.high):
             raise InputError(
                 f"The rating of {id_!r} must be a number from {scale.low:g} to {scale.high:g}, "

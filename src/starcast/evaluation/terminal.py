@@ -1,9 +1,9 @@
 """An evaluation as tables of text."""
 
-import re
 from typing import TYPE_CHECKING
 
 from starcast.evaluation.sections import Section, Table
+from starcast.terminal import printable, table
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -37,32 +37,13 @@ def render(evaluation: "Evaluation") -> "RenderableType":
         *evaluation.list_sections,
         *evaluation.sections,
     ]
-    parts: list[RenderableType] = [Text(_printable(evaluation.verdict), "bold")]
+    parts: list[RenderableType] = [Text(printable(evaluation.verdict), "bold")]
     for section in sections:
         if section.title:
-            parts.append(Text(_printable(section.title), "bold"))
+            parts += ["", Text(printable(section.title), "bold")]
         if section.text:
-            parts.append(Text(_printable(section.text)))
-        if table := section.table:
-            parts.append(_rich_table(table))
+            parts.append(Text(printable(section.text)))
+        if figures := section.table:
+            numbers = [place for place, numeric in enumerate(figures.numeric) if numeric]
+            parts += ["", table(figures.header, figures.cells, numbers)]
     return Group(*parts)
-
-
-def _rich_table(table: Table) -> "RenderableType":
-    import rich.box
-    import rich.table
-    from rich.text import Text
-
-    drawn = rich.table.Table(box=rich.box.SIMPLE_HEAD, collapse_padding=True, pad_edge=False)
-    for title, numeric in zip(table.header, table.numeric, strict=True):
-        drawn.add_column(
-            Text(_printable(title)), justify="right" if numeric else "left", overflow="fold"
-        )
-    for row in table.cells:
-        drawn.add_row(*(Text(_printable(cell)) for cell in row))
-    return drawn
-
-
-def _printable(text: str) -> str:
-    """Control characters in a name must not reach the terminal as commands."""
-    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", " ", text)

@@ -14,6 +14,7 @@ from starcast.ranking.geography import parse_distance
 from starcast.reporting import notice
 
 DEFAULT_REACH = "5km"
+_KEEP_CLOSED = "To keep closed items, give --include-closed (in Python, include_closed=True)."
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,4 +64,4 @@ def _tell_of_closed(catalogue: Catalogue, listed: Ints) -> None:
     if len(closed):
         more = f" and {len(closed) - 1:,} more" if len(closed) > 1 else ""
         first = catalogue.table["item"][int(closed[0])]
-        notice(f"Left out {first!r}{more} as closed. To keep closed items, ask to include them.")
+        notice(f"Left out {first!r}{more} as closed. {_KEEP_CLOSED}")

@@ -185,5 +185,5 @@ def _tell_of_strangers(ids: pl.Series) -> None:
         who = f"user {ids[0]!r}" + (f" or {len(ids) - 1:,} more" if len(ids) > 1 else "")
         notice(
             f"The model has no rating by {who}, so their list holds what most people go to and "
-            "like. Give a few of their own ratings (--rated, or rated=) for a personal one."
+            "like. For a personal one, give a few ratings with --rated (in Python, rated=)."
         )

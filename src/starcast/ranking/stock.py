@@ -31,6 +31,7 @@ class _Stock:
 
 
 _STOCKS: WeakKeyDictionary[Encoder, _Stock] = WeakKeyDictionary()
+_ENOUGH_TO_WAIT_FOR = 1_000_000  # Ratings.
 _FITTING = Lock()  # A server's first requests arrive together.
 
 
@@ -47,10 +48,11 @@ def catalogue_of(predictor: "Predictor", opened: Any = None) -> Catalogue:
 def shelf_of(predictor: "Predictor", catalogue: Catalogue) -> Shelf:
     with _FITTING:
         if predictor.visits is None:
-            notice(
-                f"'{predictor.model.name}' only predicts stars, so who goes where is learned now. "
-                "The models 'auto' and 'bayes' do that once, when they are fitted."
-            )
+            if len(predictor.history.rating) >= _ENOUGH_TO_WAIT_FOR:
+                notice(
+                    f"'{predictor.model.name}' only predicts stars, so who goes where is learned "
+                    "now. The models 'auto' and 'bayes' do that once, when they are fitted."
+                )
             with threadpool_limits(1, "blas"):
                 predictor.visits = fit_visits(_ratings(predictor), predictor.engine, predictor.seed)
         visits, scale = predictor.visits, predictor.encoder.scale
