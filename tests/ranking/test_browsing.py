@@ -1,5 +1,6 @@
 import polars as pl
 import pytest
+from small import dataset
 
 import starcast
 
@@ -45,3 +46,10 @@ def test_search_forgives_case_accents_and_apostrophes():
     assert found("(") == ["c"]
     assert found("d")[0] == "d"
     assert found("tea") == []
+
+
+def test_of_equally_similar_items_the_better_known_come_first():
+    items = {"item": ["x", "y", "z"], "categories": ["Thai"] * 3}
+    fitted = starcast.fit(dataset("a x 4, a y 4, b y 4, c y 4, b z 4, c z 4", items=items), "means")
+    opened = [{"item": "new", "categories": ["Thai"]}]
+    assert fitted.similar("new", items=opened)["item"].to_list() == ["y", "z", "x"]

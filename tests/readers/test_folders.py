@@ -142,6 +142,18 @@ def test_an_update_may_hold_only_attributes(folder):
         read(root)
 
 
+def test_an_update_takes_attributes_that_are_named_for_a_test_set(folder):
+    root = folder({"test_items.csv": FILES["items.csv"], "test_users.csv": "user,age\nann,30\n"})
+    data = read(root, ratings_optional=True)
+    assert (data.users.height, data.items.height) == (1, 1)
+
+
+def test_an_update_does_not_pass_over_ratings_with_unusual_columns(folder):
+    root = folder({"items.csv": FILES["items.csv"], "week.csv": "who,what,grade\nann,x,4\n"})
+    with pytest.raises(InputError, match="'who', 'what', 'grade'"):
+        read(root, ratings_optional=True)
+
+
 def test_members_never_land_outside(save, tmp_path):
     outside = tmp_path / "outside" / "ratings.csv"
     for pack in (tarred, zipped):

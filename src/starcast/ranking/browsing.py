@@ -36,7 +36,8 @@ def similar(
     selection = Selection.of(catalogue, category, near, within, among, include_closed)
     likeness = shelf_of(self, catalogue).likeness(number)
     others = selection.candidates[selection.candidates != number]
-    best = others[np.argsort(-likeness[others], kind="stable")[:n]]
+    counts = catalogue.side(others).take(catalogue.roster.counts)
+    best = others[np.lexsort((-counts, -likeness[others]))[:n]]  # Ties go to the better known.
     ids, *details = selection.shown(best)
     rank = pl.Series("rank", np.arange(1, len(best) + 1))
     return pl.DataFrame([ids, rank, pl.Series("similarity", likeness[best], pl.Float64), *details])

@@ -91,7 +91,7 @@ def _side(search: Search, kind: str, main: PurePosixPath | None, purpose: str) -
 
     def belongs(name: PurePosixPath) -> bool:
         if main is None:
-            return not says(name, shunned)
+            return True
         near = main.is_relative_to(family(name).parent)
         return near and (says(main, shunned) or not says(name, shunned))
 
@@ -102,6 +102,7 @@ def _side(search: Search, kind: str, main: PurePosixPath | None, purpose: str) -
 
     search.raise_failure(lambda name: named_kind(name) == kind and belongs(name))
     groups = [parts for parts in search.groups(kind) if belongs(parts[0].name)]
+    groups = groups if main else _prefer(groups, lambda table: not says(table.name, shunned))
     best = [parts for parts in groups if likeness(parts) == max(map(likeness, groups))]
     remedy = "Remove one." if kind == "checkin" else f"Name the right one with --{kind}s."
     return search.single(best, f"{kind} table", remedy) if best else []
@@ -161,7 +162,9 @@ def find(search: Search, purpose: str, sides: Sequence[str], main_optional: bool
         }
     if "item" in found.sides:
         found.sides |= _supplements(search, found.sides["item"][0])
-    if not (found.main or found.sides):
+    # With no ratings found, a table that describes nobody is likely to be them, oddly named.
+    only_sides = all(search.kind(table) in SIDE_KINDS for table in search.tables)
+    if not (found.main or (found.sides and only_sides)):
         raise _nothing(search, purpose)
     found.notices = _left_out(search, found)
     return found
