@@ -112,3 +112,12 @@ def test_a_name_cannot_drive_the_terminal_from_an_explanation(capsys):
     data = dataset("a x 5, a y 2, b x 4", items={"item": ["x\x1b[2J"], "name": ["Ex"]})
     show(starcast.fit(data, "bayes").explain("a", "x\x1b[2J").render())
     assert "\x1b[2J" not in capsys.readouterr().out
+
+
+def test_ratings_that_are_all_alike_do_not_cost_an_update_its_published_averages(city_model):
+    def stars(average):
+        users = [{"user": "zed", "average_stars": average, "review_count": 101}]
+        updated = city_model.update([("zed", "b1", 5)], users=users)
+        return updated.predict([("zed", "b2")])["prediction"][0]
+
+    assert stars(2.0) + 0.5 < stars(4.0)

@@ -50,11 +50,13 @@ def update(
     if len(rating) and not scale.low <= rating.min() <= rating.max() <= scale.high:
         raise InputError(
             f"The new ratings run from {rating.min():g} to {rating.max():g}, but the model's scale "
-            f"is {scale.low:g} to {scale.high:g}. Rescale them, or fit a new model on all the data."
+            f"is {scale.low:g} to {scale.high:g}. Rescale them, or fit a new model on all the data. "
+            f"If a few are slips, --scale {scale.low:g},{scale.high:g} sets those aside (in "
+            "Python, scale= on the Dataset)."
         )
     check_orientation(data.ratings, self.encoder.pairs(data.ratings), self.encoder)
     rosters = {"user": self.encoder.users, "item": self.encoder.items}
-    tables = {"user": data.users, "item": data.items}
+    tables = {side: data.table_on_scale(side, (scale.low, scale.high)) for side in SIDES}
     ids = {
         side: rosters[side].ids.joined_by(data.ratings[side], tables[side][side]) for side in tables
     }

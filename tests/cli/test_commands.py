@@ -96,6 +96,13 @@ def test_update_takes_new_ratings_once(cli, city_model):
     assert cli("predict next new.csv").table["segment"].to_list() == ["known"] * 2
 
 
+def test_update_refuses_ratings_on_another_scale_unless_told_they_are_slips(cli):
+    Path("new.csv").write_text("user,item,rating\nzed,b1,9\nzed,b2,4\nzed,b3,5\n")
+    assert "scale is 1 to 5" in cli("update model new.csv -o next").err
+    assert not Path("next").exists()
+    assert "2 new ratings" in cli("update model new.csv -o next --scale 1,5").err
+
+
 def test_a_test_set_is_read_with_the_options_of_the_data(cli):
     header = "who,what,grade,when\n"
     Path("a.csv").write_text(f"{header}ann,x,1,02/03/2020\nbob,y,5,01/02/2020\n")

@@ -65,7 +65,6 @@ def update(
 
     options.check_not_a_table(output, "model.starcast")
     predictor = options.load(model, threads)
-    scale = predictor.encoder.scale
-    new = reading.read(data, output, ratings_optional=True, scale=(scale.low, scale.high))
+    new = reading.read(data, output, ratings_optional=True)
     storage.save(predictor.update(new), output)
     notice(f"Saved {output}.")

@@ -11,6 +11,7 @@ from starcast.data.cleaning import Scale, checked_scale, clean_pairs, clean_rati
 from starcast.data.columns import Named, find_columns
 from starcast.data.entities import clean_entities, means_on_scale
 from starcast.data.raw import RawTable, as_raw, counted
+from starcast.data.roles import PUBLISHED_MEAN
 from starcast.data.times import DATE_ORDERS
 from starcast.errors import InputError
 from starcast.reporting import notice
@@ -106,6 +107,11 @@ class Dataset(_Tables):
             if raw:
                 self.ratings, ends = cleaning.result()
         self.scale: Scale = ends or (1.0, 5.0)
+        self._means = {
+            side: table.select(side, PUBLISHED_MEAN)
+            for side in SIDES
+            if PUBLISHED_MEAN in (table := self.table(side))
+        }
         if ends:
             self.users, self.items = (means_on_scale(t, ends) for t in (self.users, self.items))
         for side, table in described.items():
@@ -119,6 +125,13 @@ class Dataset(_Tables):
         self.columns = find_columns(names, columns, raw.name, ("user", "item", "rating"))
         used = {*self.columns.values(), *vote_columns(names)}
         self.unused_columns = [name for name in (*names, *raw.unread) if name not in used]
+
+    def table_on_scale(self, side: str, scale: Scale) -> pl.DataFrame:
+        """The table for a model's scale, of which the few ratings of an update show only a part."""
+        table = self.table(side)
+        if side in self._means and PUBLISHED_MEAN in table:
+            table = table.update(self._means[side], side)
+        return means_on_scale(table, scale)
 
     def coverage(self, side: str) -> tuple[int, int]:
         """How many users or items with ratings have a row in their table, and of how many."""
