@@ -52,7 +52,7 @@ def test_it_does_no_harm_where_bayes_is_the_truth(dated):
     assert auto < 1.003 * bayes
 
 
-@pytest.mark.parametrize(("signal", "helps"), [(0, None), (1, [False, True])])
+@pytest.mark.parametrize(("signal", "helps"), [(0, None), (1, [0, 1])])
 def test_it_is_kept_only_for_the_kind_of_pair_that_it_helps(signal, helps):
     rng, replays = np.random.default_rng(0), []
     for ahead in (False, True, True):
@@ -61,4 +61,10 @@ def test_it_is_kept_only_for_the_kind_of_pair_that_it_helps(signal, helps):
         misses = rng.normal(size=3000) + signal * ahead * inputs[:, 6]
         replays.append(Replay(inputs, misses, np.arange(3000), np.full(3000, ahead)))
     learned = correction.train(replays, 0.1, Engine(), 0)
-    assert (learned and learned["helps"].tolist()) == helps
+    assert (learned and learned["helps"].tolist()) == (helps and pytest.approx(helps, abs=0.05))
+
+
+def test_a_correction_that_barely_validates_is_applied_in_part():
+    noise = np.resize([-1.0, 1.0], (1, 400))  # A standard error of 0.05.
+    shares = [correction._judged(noise + gain, np.ones(400))[1][1] for gain in (0.07, 0.12, 1)]
+    assert shares == pytest.approx([0, 0.5, 1], abs=0.05)

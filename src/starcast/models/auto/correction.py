@@ -10,10 +10,11 @@ from starcast.models.auto.replays import Replay
 _PROBE_RATE, _PROBE_ROUNDS = 0.25, 24
 _FURTHER = 1.2  # With all the rows and a slower rate, boosting can go on for longer.
 _LEAST_TO_JUDGE = 100  # Validation rows.
+_ERRORS = 1.7  # Standard errors of gain that the best of the rounds may show by chance.
 
 
 def train(replays: list[Replay], rate: float, engine: Engine, seed: int) -> State | None:
-    """The correction, and whether it applies within the period and ahead of it; None if neither.
+    """The correction, and how much of it helps within the period and ahead of it; None if none.
 
     A quick probe is validated on the latest cut and on a quarter of the folds' users. It decides
     where the correction helps, and how far to boost. `replays` is emptied, to save memory.
@@ -52,13 +53,18 @@ def _by_round(trees: State, inputs: Floats) -> Floats:
     return np.cumsum(steps, axis=0)
 
 
-def _judged(gains: Floats, ahead: Bools) -> tuple[int, Bools]:
-    """The best number of rounds, and whether the gain is beyond chance in each kind of replay."""
-    helps, rounds = np.zeros(2, bool), [1]
+def _judged(gains: Floats, ahead: Bools) -> tuple[int, Floats]:
+    """The best number of rounds, and the share of the correction to apply in each kind of replay.
+
+    The share grows with the evidence: a correction that barely validates is mostly noise.
+    """
+    helps, rounds = np.zeros(2), [1]
     for kind in (0, 1):
         here = gains[:, ahead == kind]
         if here.shape[1] >= _LEAST_TO_JUDGE:
             best = int(here.mean(axis=1).argmax())
-            helps[kind] = here[best].mean() > here[best].std() / np.sqrt(here.shape[1])
-            rounds += [best + 1] * int(helps[kind])
+            gain, by_chance = here[best].mean(), _ERRORS * here[best].std() / np.sqrt(here.shape[1])
+            if gain > by_chance:
+                helps[kind] = 1 - (by_chance / gain) ** 2
+                rounds.append(best + 1)
     return max(rounds), helps
