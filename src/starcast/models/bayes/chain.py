@@ -7,6 +7,7 @@ factors. The two sides are symmetric, so one half-sweep serves both.
 """
 
 from dataclasses import dataclass
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from starcast.data.scale import Scale
 from starcast.data.sharded import SIDES, Sharded
 from starcast.data.shards import Shard
 from starcast.engines import Engine
+from starcast.kernels.noise import Noise, redrawn_noise
 from starcast.kernels.products import sparse_product
 from starcast.kernels.regression import Features
 from starcast.kernels.rows import NO_INTS, Given, Own, Rows, Solved, design_table, solve
@@ -122,14 +124,18 @@ class Chain:
             float(state["mood_variance"]) * draws_moods,
             int(rng.integers(2**62)),
         )
-        own = side["vectors"], side["priors"], side["variances"], side["precisions"]
-        solved = self.engine.map(_solve_shard, rows, given, *own, regressors.classes)
-        drawn = Drawn(*(np.concatenate([part[field] for part in solved]) for field in range(5)))
-        rescaling = priors.redraw_noise(side, regressors, drawn.squares, _STEADINESS[name], rng)
+        own = itemgetter("vectors", "priors", "variances", "precisions", "class_precisions")(side)
+        found = self.engine.map(
+            _solve_shard, rows, given, regressors.classes, _STEADINESS[name], *own
+        )
+        solved, noise = [part for part, _ in found], [part for _, part in found]
+        tables = [*zip(*((*part[:4], new.rescaling) for part, new in found), strict=True)]
+        drawn = Drawn(*self.engine.map(np.concatenate, tables))
+        priors.take_noise(side, noise)
         if name == "items":
             priors.level_noise(side, regressors, state["users"])
         seed = int(rng.integers(2**62))
-        priors.redraw_priors(side, regressors, drawn, rescaling, self.engine, seed)
+        priors.redraw_priors(side, regressors, drawn, self.engine, seed)
         if draws_moods:
             self._collect_moods(solved)
         if name == "items" and len(state["cuts"]):
@@ -175,13 +181,21 @@ def rows_of(
 def _solve_shard(
     rows: Rows,
     given: Given,
+    classes: Ints,
+    steadiness: float,
     vectors: Floats,
     prior_means: Floats,
     variances: Floats,
     precisions: Floats,
-    classes: Ints,
-) -> Solved:
+    class_precisions: Floats,
+) -> tuple[Solved, Noise]:
     here = slice(rows.first, rows.first + len(rows.starts) - 1)
-    prior_precisions = (1 / variances).take(classes[here], axis=0)
-    own = Own(vectors[here], prior_means[here], prior_precisions, np.sqrt(precisions[here]))
-    return solve(rows, given, own)
+    classes, precisions = classes[here], precisions[here]
+    prior_precisions = (1 / variances).take(classes, axis=0)
+    solved = solve(
+        rows, given, Own(vectors[here], prior_means[here], prior_precisions, np.sqrt(precisions))
+    )
+    return solved, redrawn_noise(
+        rows.first, rows.starts, solved.squares, precisions, classes, class_precisions,
+        steadiness, given.seed,
+    )  # fmt: skip

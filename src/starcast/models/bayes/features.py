@@ -133,14 +133,14 @@ def _plain_numbers(attributes: Attributes, counts: Ints) -> dict[str, Floats]:
 
 def _between_knots(name: str, values: Floats, knots: Floats) -> Block:
     """Share each value between its two nearest knots, which makes its effect a broken line."""
-    known = np.flatnonzero(~np.isnan(values))
-    place = np.interp(values[known], knots, np.arange(len(knots)))
-    lower = place.astype(np.int32)
-    between = np.flatnonzero(place > lower)
+    known = np.flatnonzero(~np.isnan(values)).astype(np.int32)
+    place = np.interp(values[known], knots, np.arange(len(knots))).astype(np.float32)
+    upper_share, lower = np.modf(place)
+    between = np.flatnonzero(upper_share)
     return Block(
         name,
         len(knots),
         np.append(known, known[between]),
-        np.append(lower, lower[between] + 1),
-        np.append(1 - (place - lower), (place - lower)[between]),
+        np.append(lower, lower[between] + 1).astype(np.int32),
+        np.append(1 - upper_share, upper_share[between]),
     )

@@ -14,12 +14,13 @@ from starcast.kernels.lanes import padded, table
 from starcast.models.bayes import features
 from starcast.models.bayes.scoring import unrated
 
-_STACKED_RUNS = 24
+_STACKED_RUNS, _SHORTEST_RUN = 24, 4
 _AVERAGED = ("cuts", "drifts", "mood_means")
 
 
 def start(data: Sharded, rank: int, draws: int) -> State:
-    sums: State = {"draws": 0, "total": draws, "run": -(-draws // _STACKED_RUNS), "rank": rank}
+    run = max(-(-draws // _STACKED_RUNS), _SHORTEST_RUN)
+    sums: State = {"draws": 0, "total": draws, "run": run, "rank": rank}
     return sums | {name: {"counts": getattr(data, name).counts} for name in SIDES}
 
 

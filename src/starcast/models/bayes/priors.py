@@ -14,6 +14,7 @@ import numpy as np
 from starcast.arrays import Floats, Ints, State
 from starcast.engines import Engine
 from starcast.kernels.lanes import LANES, table
+from starcast.kernels.noise import MOST_PRECISE, Noise
 from starcast.kernels.regression import Elements, Features, Weights, regress
 from starcast.models.bayes.features import CLASSES
 
@@ -33,13 +34,13 @@ class Regressors:
 
 
 class Drawn(NamedTuple):
-    """What the row kernel found for all of a side's entities."""
+    """What the kernels found for all of a side's entities."""
 
     means: Floats
     draws: Floats
     precisions: Floats
     pulls: Floats
-    squares: Floats
+    rescaling: Floats
 
 
 def start(entities: int, groups: Ints, size: int, is_user: bool, rng: np.random.Generator) -> State:
@@ -64,30 +65,14 @@ def start(entities: int, groups: Ints, size: int, is_user: bool, rng: np.random.
     }
 
 
-def redraw_noise(
-    side: State,
-    regressors: Regressors,
-    squares: Floats,
-    steadiness: float,
-    rng: np.random.Generator,
-) -> Floats:
-    """Each entity's precision is a gamma draw around its class's, worth `steadiness` ratings.
-
-    Returns the factors by which the precisions changed, and 0 for entities with no ratings.
-    """
-    old, typical = side["precisions"], side["class_precisions"]
-    classes, weights = regressors.classes, regressors.counts
-    shape = (np.float32(steadiness) + weights) / 2
-    rate = ((steadiness / typical).astype(np.float32)[classes] + squares / old) / 2
-    # The Wilson-Hilferty cube: at these shapes a gamma draw, for the price of a normal one.
-    spread = 1 / (9 * shape)
-    cube = np.maximum(1 - spread + rng.standard_normal(len(old), "f") * np.sqrt(spread), 0.2)
-    new = np.minimum(shape / rate * cube * cube * cube, np.float32(1e4))
-    # Weighting by what the data determine moves a class as fast as its evidence allows.
-    share = weights / (2 * shape)
-    side["class_precisions"] = _rescaled_classes(typical, classes, shape / rate, share)
-    side["precisions"] = new
-    return new / old * (weights > 0)
+def take_noise(side: State, found: list[Noise]) -> None:
+    """Take the shards' new precisions, and move each class's toward those of its members."""
+    side["precisions"] = np.concatenate([noise.precisions for noise in found])
+    typical, (excess, determined) = side["class_precisions"], np.sum([n.sums for n in found], 0)
+    overall = np.exp(np.average(np.log(typical), weights=determined + 1e-9))
+    # Dividing by what the data determine moves a class as fast as its evidence allows.
+    step = np.clip((excess + np.log(overall / typical)) / (determined + 1), -0.3, 0.3)
+    side["class_precisions"] = np.minimum(typical * np.exp(step), MOST_PRECISE)
 
 
 def level_noise(items: State, regressors: Regressors, users: State) -> None:
@@ -97,16 +82,8 @@ def level_noise(items: State, regressors: Regressors, users: State) -> None:
         items[key], users[key] = items[key] / level, users[key] * level
 
 
-def _rescaled_classes(typical: Floats, classes: Ints, expected: Floats, share: Floats) -> Floats:
-    excess = np.bincount(classes, expected, CLASSES) / typical - np.bincount(classes, None, CLASSES)
-    determined = np.bincount(classes, share, CLASSES)
-    overall = np.exp(np.average(np.log(typical), weights=determined + 1e-9))
-    step = (excess + np.log(overall / typical)) / (determined + 1)
-    return np.minimum(typical * np.exp(np.clip(step, -0.3, 0.3)), 1e4)
-
-
 def redraw_priors(
-    side: State, regressors: Regressors, drawn: Drawn, rescaling: Floats, engine: Engine, seed: int
+    side: State, regressors: Regressors, drawn: Drawn, engine: Engine, seed: int
 ) -> None:
     """Regress the vectors on the features, and refresh the variances."""
     own, groups = side["variances"], side["group_variances"]
@@ -116,7 +93,7 @@ def redraw_priors(
     crowding = np.zeros(own.shape[1], np.float32)
     crowding[2:] = (side["size"] - 2) / 2
     elements = Elements(
-        drawn.draws, drawn.means, side["priors"], drawn.precisions, drawn.pulls, rescaling,
+        drawn.draws, drawn.means, side["priors"], drawn.precisions, drawn.pulls, drawn.rescaling,
         regressors.classes, own, 0 * own, 0 * own, crowding, side["size"],
     )  # fmt: skip
     engine.map(regress, range(0, side["size"], LANES), regressors.features, weights, elements, seed)
