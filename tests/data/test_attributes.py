@@ -59,3 +59,17 @@ def test_personal_columns_are_left_out(column, tmp_path):
     assert gap(fitted, pairs, newcomers) == 0
     fitted.save(tmp_path / "model")
     assert b"zebedee" not in (tmp_path / "model").read_bytes()
+
+
+@pytest.mark.parametrize(("fitted_as", "given_as"), [(bool, int), (int, bool)])
+def test_a_newcomers_column_may_be_spelled_otherwise(fitted_as, given_as):
+    fitted, pairs, newcomers = planted("item", {"on_sale": KIND.astype(fitted_as)})
+    respelled = pl.DataFrame({"item": NUMBER, "On Sale": KIND.astype(given_as)}).tail(40)
+    assert gap(fitted, pairs, {"items": respelled}) == gap(fitted, pairs, newcomers) > 0.5
+
+
+def test_an_update_closes_an_item_though_the_fit_knew_of_no_closing():
+    fitted, *_ = planted("item", {})
+    best = fitted.recommend("1000")["item"][0]
+    updated = fitted.update(items=pl.DataFrame({"item": [best], "open": [False]}))
+    assert best not in updated.recommend("1000")["item"]

@@ -123,5 +123,5 @@ def test_a_figure_made_from_the_ratings_is_left_out(city, city_tables, figure, c
     items = city.ratings.group_by("item").agg(buzz=figure)
     merit = city_tables.truth.places.effect[items["item"].str.slice(1).cast(int).to_numpy() - 1]
     data = starcast.Dataset(city.ratings, items=items.with_columns(merit=merit))
-    assert set(encode(data)[1].items.attributes.numbers) == {"merit"}
+    assert encode(data)[1].items.attributes.numbers.keys() & {"buzz", "merit"} == {"merit"}
     assert "'buzz'" in caplog.text

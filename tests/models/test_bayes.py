@@ -120,3 +120,15 @@ def test_the_citys_planted_effects_are_recovered(city_tables, city):
         number = getattr(fitted.encoder, side).ids.values.str.slice(1).cast(int).to_numpy() - 1
         found = fitted.state[side]["vectors"][:, 0]
         assert np.corrcoef(found, truth.effect[number])[0, 1] > least
+
+
+def test_the_unit_of_continuous_ratings_does_not_matter():
+    rng = np.random.default_rng(0)
+    user, item = np.divmod(np.arange(2000), 40)
+    pairs = pl.DataFrame({"user": user, "item": item + 100})
+    rating = 3 + np.sin(item) + rng.random(2000)
+    whole, millionths = (
+        starcast.fit(pairs.with_columns(rating=rating * unit), "bayes").predict(pairs)["prediction"]
+        for unit in (1, 1e-6)
+    )
+    assert millionths.to_numpy() * 1e6 == pytest.approx(whole.to_numpy(), abs=0.05)

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from starcast.data import roles
+from starcast.data.columns import lookup
 from starcast.data.pairs import Attributes, Tokens
 
 _PERSONAL = re.compile(
@@ -101,7 +102,10 @@ def learn(table: pl.DataFrame, side: str, rows: pl.Series, size: int) -> tuple[R
         if ways[name][1] in _SINGLE
         and len(tokens.labels) > max(_MOST_CODED_VALUES, 0.05 * len(tokens.ids))
     ]
-    recipe = Recipe({name: ways[name] for name in groups}, [c for c in plans if plans[c][2]], fine)
+    numbers = [column for column, (*_, is_number) in plans.items() if is_number]
+    if side == "item" and roles.OPEN not in numbers:  # An update may yet close an item.
+        numbers.append(roles.OPEN)
+    recipe = Recipe({name: ways[name] for name in groups}, numbers, fine)
     return recipe, with_kin(recipe, Attributes(size, groups, _numbers(table, rows, recipe, size)))
 
 
@@ -110,10 +114,15 @@ def apply(
 ) -> Attributes:
     """Read newcomers' attributes as the fitted ones were read. Unseen labels are left out."""
     needed = {*(column for column, _ in recipe.groups.values()), *recipe.numbers}
+    others = [name for name in table.columns[1:] if name not in needed]
+    twins = {lookup(others, name): name for name in sorted(needed - set(table.columns))}
+    table = table.rename({twin: name for twin, name in twins.items() if twin})
     absent = [pl.lit(None, pl.String).alias(name) for name in needed - set(table.columns)]
     lists = {column for column, way in recipe.groups.values() if way in _LISTS}
     table = table.with_columns(absent)
     table = table.with_columns(_as_fitted(table[name], name in lists) for name in needed)
+    for name in needed & fitted.groups.keys():
+        table = table.with_columns(_truths_as_fitted(table[name], fitted.groups[name].labels))
     groups = {
         name: _tokens(labelled, pl.Series(fitted.groups[name].labels, dtype=pl.String), size)
         for name, labelled in _labelled(table, rows, recipe.groups).items()
@@ -236,6 +245,13 @@ def _as_fitted(column: pl.Series, is_list: bool) -> pl.Series:
     return column.cast(pl.String).str.split("|") if is_list else column
 
 
+def _truths_as_fitted(column: pl.Series, labels: list[str]) -> pl.Series:
+    """Exports spell yes and no as true and false, or as 1 and 0."""
+    if column.dtype.is_numeric() and set(labels) <= {"true", "false"}:
+        return column.cast(pl.Boolean)
+    return column.cast(pl.Int8) if column.dtype == pl.Boolean and "1" in labels else column
+
+
 def _labelled(
     table: pl.DataFrame, rows: pl.Series, ways: dict[str, list[str]]
 ) -> dict[str, pl.DataFrame]:
@@ -262,7 +278,7 @@ def _numbers(
 ) -> dict[str, np.ndarray]:
     numbers = {}
     for name in recipe.numbers:
-        column = table[name]
+        column = table[name] if name in table else pl.repeat(None, len(table), eager=True)
         if column.dtype.is_temporal():
             column = column.cast(pl.Datetime("us")).dt.epoch("s") / 86_400
         values = column.cast(float, strict=False).to_numpy()

@@ -78,7 +78,7 @@ class Roster:
         if not used:
             table = table.select(side, *(c for c in _CATALOGUE if side == "item" and c in table))
         recipe, attributes = columns.learn(table, side, rows, len(ids))
-        if leaking := averages_in_disguise(attributes, moments):
+        if leaking := [name for name in averages_in_disguise(attributes, moments) if name in table]:
             notice(
                 f"Left out the {side} column {', '.join(map(repr, leaking))}: it is made from the "
                 "ratings being fitted. Only an average that comes with its count can be corrected."

@@ -110,6 +110,8 @@ def averages_in_disguise(attributes: Attributes, moments: Floats) -> list[str]:
         is_published = name == PUBLISHED_MEAN and PUBLISHED_COUNT in attributes.numbers
         if is_published or len(rated) < _LEAST_JUDGED:
             continue
+        if np.allclose(means[rated], means[rated[0]], 1e-9, 0):  # There is nothing to tell.
+            continue
         least = min(np.mean(spread / counts[rated]), means[rated].var())
         by_chance = min(3 * np.sqrt(2 / len(rated)), 0.75)
         told = (

@@ -8,6 +8,7 @@ from starcast.arrays import Floats, Ints
 
 MOST_LEVELS = 21  # Half stars from 0 to 10.
 _RATINGS_PER_UNEVEN_LEVEL = 20
+_NARROWEST = 1e-3  # On a narrower scale, rounding would make levels of any values.
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,7 +21,7 @@ class Scale:
     def of(cls, low: float, high: float, distinct: Floats, ratings: int) -> "Scale":
         """The scale of so many `ratings`, given the distinct values among them."""
         seen = np.unique(np.round(np.append(distinct, [low, high]).astype(float), 6))
-        if 1 < len(seen) <= MOST_LEVELS:
+        if 1 < len(seen) <= MOST_LEVELS and high - low >= _NARROWEST:
             for steps in range(1, MOST_LEVELS):
                 place = (seen - low) / (high - low) * steps
                 if np.abs(place - np.round(place)).max() < 1e-4:
