@@ -50,8 +50,8 @@ def update(
     if len(rating) and not scale.low <= rating.min() <= rating.max() <= scale.high:
         raise InputError(
             f"The new ratings run from {rating.min():g} to {rating.max():g}, but the model's scale "
-            f"is {scale.low:g} to {scale.high:g}. Rescale them, or fit a new model on all the data. "
-            f"If a few are slips, --scale {scale.low:g},{scale.high:g} sets those aside (in "
+            f"is {scale.low:g} to {scale.high:g}. Rescale them, or fit a new model on all the data."
+            f" If a few are slips, --scale {scale.low:g},{scale.high:g} sets those aside (in "
             "Python, scale= on the Dataset)."
         )
     check_orientation(data.ratings, self.encoder.pairs(data.ratings), self.encoder)

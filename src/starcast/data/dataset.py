@@ -108,9 +108,9 @@ class Dataset(_Tables):
                 self.ratings, ends = cleaning.result()
         self.scale: Scale = ends or (1.0, 5.0)
         self._means = {
-            side: table.select(side, PUBLISHED_MEAN)
+            side: self.table(side).select(side, PUBLISHED_MEAN)
             for side in SIDES
-            if PUBLISHED_MEAN in (table := self.table(side))
+            if PUBLISHED_MEAN in self.table(side)
         }
         if ends:
             self.users, self.items = (means_on_scale(t, ends) for t in (self.users, self.items))
