@@ -10,7 +10,6 @@ from threadpoolctl import threadpool_limits
 from starcast import ranking
 from starcast.arrays import State
 from starcast.data.columns import Named
-from starcast.data.dataset import Dataset
 from starcast.data.encoding import Encoder, encode
 from starcast.data.pairs import Pairs
 from starcast.data.sharded import Sharded
@@ -19,6 +18,7 @@ from starcast.errors import InputError
 from starcast.models import as_model
 from starcast.models.base import Model, ShardedModel
 from starcast.predictor import Predictor
+from starcast.readers import as_dataset
 
 
 def fit(
@@ -68,16 +68,7 @@ def _check_seed(seed: int) -> None:
 
 
 def _encoded(data: Any, reading: dict[str, Any], model: Model) -> tuple[Encoder, Pairs]:
-    if isinstance(data, str | os.PathLike):
-        from starcast.readers import read
-
-        data = read(data, **reading)
-    elif not isinstance(data, Dataset):
-        data = Dataset(data, **reading)
-    elif given := [name for name, value in reading.items() if value is not None]:
-        raise InputError(
-            f"A Dataset is already read. Give {given[0]}= to what made it, not to fit."
-        )
+    data = as_dataset(data, **reading)
     return encode(data, attributes=model.uses_attributes, first_names=model.uses_first_names)
 
 
