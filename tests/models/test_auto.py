@@ -1,11 +1,14 @@
 """The correction is kept where it helps, and only there."""
 
+from datetime import date
+
 import numpy as np
 import polars as pl
 import pytest
 
 import starcast
 from starcast.engines import Engine
+from starcast.kernels.standard import MISSING
 from starcast.models.auto import correction
 from starcast.models.auto.replays import Replay
 
@@ -68,3 +71,39 @@ def test_a_correction_that_barely_validates_is_applied_in_part():
     noise = np.resize([-1.0, 1.0], (1, 400))  # A standard error of 0.05.
     shares = [correction._judged(noise + gain, np.ones(400))[1][1] for gain in (0.07, 0.12, 1)]
     assert shares == pytest.approx([0, 0.5, 1], abs=0.05)
+
+
+@pytest.mark.parametrize("stray", [date(2099, 1, 1), date(1970, 1, 2)])
+@pytest.mark.parametrize("in_update", [False, True])
+def test_a_stray_date_does_not_move_the_present(stray, in_update):
+    ratings = ratings_of(lambda item, day: 3 + np.sin(item + day / 250))
+    train, test = ratings.head(12_000), ratings.slice(12_000, 1000)
+    slip = train.head(1).with_columns(item=pl.col("item") + 1, time=stray)
+    fitted = starcast.fit(train).update(slip) if in_update else starcast.fit(train.vstack(slip))
+    errors = [
+        ((model.predict(test.drop("rating"))["prediction"] - test["rating"]) ** 2).mean()
+        for model in (fitted, starcast.fit(train))
+    ]
+    assert errors[0] < 1.04 * errors[1]
+
+
+def test_a_bare_id_is_taken_as_average_where_all_others_are_described():
+    ratings = ratings_of(lambda item, day: 3 + np.sin(item + day / 250)).head(8000)
+    users = ratings.group_by("user").agg(
+        published_count=50 + pl.len(), plan=pl.col("user").first() % 20 > 0
+    )
+    items = pl.DataFrame({"item": np.arange(5000, 5300), "licensed": np.arange(300) % 30 > 0})
+    fitted = starcast.fit(ratings, users=users, items=items)
+    bare = fitted.predict([("someone", "something")])["prediction"][0]
+    assert bare == pytest.approx(ratings["rating"].mean(), abs=0.1)
+
+
+def test_it_leaves_alone_a_pair_that_lacks_what_every_replay_had():
+    rng = np.random.default_rng(0)
+    inputs = rng.standard_normal((4000, 8), "f")
+    inputs[::3, 5] = MISSING
+    replay = Replay(inputs, inputs[:, 6] + 1.0, np.arange(4000), np.zeros(4000, bool))
+    asked = np.zeros((2, 8), np.float32)
+    asked[0, 5] = asked[1, 7] = MISSING
+    steps = correction.predict(correction.train([replay], 0.1, Engine(), 0), asked)
+    assert steps == pytest.approx([1, 0], abs=0.2)

@@ -61,7 +61,10 @@ class Sharded:
         return sum(engine.map(_total, self.users.shards)) / len(self)
 
     def time_quantiles(self, engine: Engine) -> Floats:
-        """1,001 quantiles of the time, first to last; none unless most ratings are dated."""
+        """1,001 quantiles of the time, first to last; none unless most ratings are dated.
+
+        The first and the last pass over a few stray dates, such as 1970 and 2099.
+        """
         stride = 1 + len(self) // 100_000
         parts = engine.map(_sample_times, self.users.shards, stride)
         sample = np.concatenate([times for times, _ in parts])
@@ -70,7 +73,9 @@ class Sharded:
             return np.empty(0)
         quantiles = np.sort(sample)[np.linspace(0, len(sample) - 1, 1001).astype(int)]
         quantiles[[0, -1]] = ends.min(), ends.max()
-        return quantiles
+        early, middle, late = quantiles[[20, 750, 980]]
+        usual = (quantiles >= early - 2 * (late - early)) & (quantiles <= late + (late - middle))
+        return np.clip(quantiles, *quantiles[usual][[0, -1]]) if early < late else quantiles
 
 
 def moments(shard: Shard) -> Floats:

@@ -8,8 +8,6 @@ from starcast.arrays import Floats, Ints
 from starcast.kernels.compiling import helper, kernel
 from starcast.kernels.lanes import LANES, load, spread, store, total
 
-# One lane each. A rating's weight is its likeness to the pair in that respect.
-RESPECTS = ("item", "chain", "kind", "taste", "place", "minute", "hour", "month")
 _MOST_READ = 512  # Of a longer history, evenly spaced ratings stand for the rest.
 
 
@@ -41,6 +39,9 @@ def weigh_history(
     sums: Floats,
 ) -> None:
     """Add each respect's total weight, then its weighted residual, to each pair's row of `sums`.
+
+    The respects take a lane each: item, chain, kind, taste, place, minute, hour and month. A
+    rating's weight is its likeness to the pair in that respect.
 
     A pair's history is rows `begins:ends` of the past. An item's `keys` are its chain and a bit
     mask of its kinds; its `points` are a lane of unit taste, and a lane of place. A residual is a

@@ -4,12 +4,14 @@ import numpy as np
 
 from starcast.arrays import Bools, Floats, State
 from starcast.engines import Engine
+from starcast.kernels.standard import MISSING
 from starcast.models.auto import boosting, ridge
 from starcast.models.auto.replays import Replay
 
 _PROBE_RATE, _PROBE_ROUNDS = 0.25, 24
 _FURTHER = 1.2  # With all the rows and a slower rate, boosting can go on for longer.
 _LEAST_TO_JUDGE = 100  # Validation rows.
+_SELDOM = 0.001
 _ERRORS = 1.7  # Standard errors of gain that the best of the rounds may show by chance.
 
 
@@ -38,11 +40,14 @@ def train(replays: list[Replay], rate: float, engine: Engine, seed: int) -> Stat
     if not helps.any():
         return None
     trees = booster.trees(left_by(line), rate, round(_FURTHER * rounds * _PROBE_RATE / rate))
-    return {"line": line, "trees": trees, "helps": helps}
+    needed = np.flatnonzero((inputs[::8] == MISSING).mean(axis=0) < _SELDOM)
+    return {"line": line, "trees": trees, "helps": helps, "needed": needed}
 
 
 def predict(correction: State, inputs: Floats) -> Floats:
-    return ridge.predict(correction["line"], inputs) + boosting.predict(correction["trees"], inputs)
+    """Nothing for a pair that lacks an input which the replays had: it is unlike any of them."""
+    step = ridge.predict(correction["line"], inputs) + boosting.predict(correction["trees"], inputs)
+    return np.where((inputs == MISSING)[:, correction["needed"]].any(axis=1), 0, step)
 
 
 def _by_round(trees: State, inputs: Floats) -> Floats:

@@ -34,7 +34,7 @@ def of_ratings(shard: Shard, partners: Floats, scale: Scale, frame: Frame) -> Fl
     starts, counts = shard.starts[rated], shard.counts[rated]
     level, classes = (column[shard.other] for column in partners)
     residual = shard.rating - np.float32(frame.center) - level
-    age = (frame.end - shard.time).astype(np.float32)
+    age = np.maximum(frame.end - shard.time, 0).astype(np.float32)
     recent, latest = (np.fmax(np.exp2(age / np.float32(-frame.span * h)), 0) for h in _HALF_LIVES)
 
     def total(values: Floats) -> Floats:
@@ -79,7 +79,7 @@ def rows(
         is_votes = name.startswith(roles.VOTES_PREFIX)
         if is_votes or name == roles.CHECKINS:
             numbers.append(values / reviews)
-        if not is_votes and name not in (roles.PUBLISHED_MEAN, roles.PUBLISHED_COUNT):
+        if not is_votes and name != roles.PUBLISHED_MEAN:
             numbers.append(values)
     # Long tails are drawn in for the linear part. To trees it is all the same.
     tamed = np.arcsinh(np.array(numbers[:_MOST_NUMBERS], float).T).astype(np.float32)

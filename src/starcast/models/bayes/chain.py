@@ -87,8 +87,7 @@ class Chain:
     def _lay_out_time(self, data: Sharded) -> State:
         if not len(self.times):
             return {}
-        periods = self.times[np.linspace(0, 1000, timeline.PERIODS + 1).astype(int)[1:-1]]
-        return timeline.lay_out(data, periods, self.engine, self.parts.time_effects)
+        return timeline.lay_out(data, self.times, self.engine, self.parts.time_effects)
 
     def _prepare_side(self, name: str, side: Any, embedding: Floats) -> Regressors:
         blocks = [

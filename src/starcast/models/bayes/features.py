@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from starcast.arrays import Floats, Ints, State
+from starcast.arrays import Bools, Floats, Ints, State
 from starcast.data import roles
 from starcast.data.pairs import Attributes
 from starcast.data.published import ELSEWHERE_COUNT, ELSEWHERE_MEAN
@@ -34,6 +34,10 @@ class Block(NamedTuple):
     columns: Ints
     values: Floats
 
+    def holders(self, size: int) -> Bools:
+        """Per entity, whether it has any of these columns."""
+        return np.bincount(self.entities, minlength=size) > 0
+
 
 def plan(attributes: Attributes, counts: Ints, center: float, spread: float) -> State:
     """Fix the columns, so that replays and newcomers get the same ones."""
@@ -60,6 +64,9 @@ def plan(attributes: Attributes, counts: Ints, center: float, spread: float) -> 
         "knots": knots,
         "elsewhere": [center, spread] if elsewhere else [],
         "usual_activity": float(np.exp(usual)),
+        "always_published": bool(
+            np.isnan(attributes.number(roles.PUBLISHED_COUNT)[rated]).mean() < 0.01
+        ),
     }
 
 
@@ -115,6 +122,12 @@ def matrix(found: list[Block], size: int, *, by_entity: bool) -> Shard:
 def classes(attributes: Attributes, counts: Ints) -> Ints:
     """Entities with a like number of ratings share a spread of effects and a level of noise."""
     return np.minimum(np.log2(activity(attributes, counts)), CLASSES - 1).astype(np.intp)
+
+
+def presumed_counts(plan: State, attributes: Attributes, counts: Ints) -> Floats:
+    """Where nearly all come with a published count, a newcomer without one is no novice."""
+    unknown = np.isnan(attributes.number(roles.PUBLISHED_COUNT)) & plan["always_published"]
+    return np.maximum(counts, unknown * plan["usual_activity"])
 
 
 def activity(attributes: Attributes, counts: Ints) -> Floats:

@@ -7,7 +7,9 @@ import numpy as np
 from starcast.arrays import Floats, Ints, State
 from starcast.data.pairs import Pairs, Side
 from starcast.data.scale import Scale
+from starcast.data.sharded import Sharded
 from starcast.data.shards import Shard
+from starcast.engines import Engine
 from starcast.kernels.rows import NO_FLOATS, Given, Own, Rows, solve
 from starcast.models.bayes import link, timeline
 from starcast.models.bayes.chain import design
@@ -32,12 +34,13 @@ def visitor(state: State, pairs: Pairs, given: Shard, new_users: Entities) -> En
     return _settled(state, "users", pairs.scale, rows, drifts, before, before, counts, items)
 
 
-def updated(state: State, train: Pairs, fresh: Pairs) -> State:
+def updated(state: State, train: Pairs, fresh: Pairs, engine: Engine) -> State:
     """Take in the `fresh` ratings, which `train` holds along with the old ones."""
     sides = {"users": (train.users, fresh.users), "items": (train.items, fresh.items)}
     old_counts = {name: all_.counts - new.counts for name, (all_, new) in sides.items()}
     before = {name: _grown(state[name], sides[name][0], old_counts[name]) for name in sides}
-    dates = state["timeline"] and timeline.extended(state["timeline"], fresh)
+    if dates := state["timeline"]:
+        dates = timeline.extended(dates, fresh, Sharded.of(train).time_quantiles(engine))
     shards = {"users": fresh.by_user, "items": fresh.by_item}
     now = {name: Entities(*(column.copy() for column in before[name])) for name in sides}
     for _ in range(_ALTERNATIONS if len(fresh) else 0):

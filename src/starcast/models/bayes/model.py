@@ -80,7 +80,7 @@ class Bayes(PosteriorModel):
         return in_batches(lambda one, latent: parts_of(state, one, latent), state, pair, engine)[0]
 
     def update(self, state: State, train: Pairs, fresh: Pairs, engine: Engine) -> State:
-        return folding.updated(state, train, fresh)
+        return folding.updated(state, train, fresh, engine)
 
 
 def in_batches(

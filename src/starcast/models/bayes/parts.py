@@ -55,8 +55,10 @@ def _item_attributes(items: State, side: Side) -> list[Part]:
     values: dict[str, float] = {}
     offset = 0
     blocks = features.blocks(items["plan"], attributes, side.take(side.counts))
-    for block, average in zip(blocks, items["block_means"], strict=True):
+    is_new = not side.take(side.counts)[0]
+    for block, average, fill in zip(blocks, items["block_means"], items["fills"], strict=True):
         value = block.values @ items["weights"][offset + block.columns, 0] - average
+        value += fill[0] * (is_new and not len(block.values))
         offset += block.width
         if block.name != features.BASE:
             values[_label(block.name)] = values.get(_label(block.name), 0) + value

@@ -15,6 +15,7 @@ from starcast.models.bayes import features
 from starcast.models.bayes.scoring import unrated
 
 _STACKED_RUNS, _SHORTEST_RUN = 24, 4
+_ENOUGH_LACKING = 25  # So many entities say as much as a block's average does.
 _AVERAGED = ("cuts", "drifts", "mood_means")
 
 
@@ -124,6 +125,7 @@ def _finish_side(total: State, draws: int, of: ShardedSide, plan: State) -> Stat
         "taste_variances": (total["taste_variance"] / draws).astype(np.float32),
         "mean_effect": float(np.average(vectors[:, 0], weights=of.counts)),
     }
+    side["fills"] = _fills(side, of)
     side["stranger"] = list(unrated(side, of.attributes.stranger, np.zeros(1, np.int64)))
     # An entity with no ratings is a newcomer, whether it was listed before the fit or after.
     bare = np.flatnonzero(of.counts == 0)
@@ -131,6 +133,22 @@ def _finish_side(total: State, draws: int, of: ShardedSide, plan: State) -> Stat
     for key, values in priors._asdict().items():
         side[key][bare] = values
     return side
+
+
+def _fills(side: State, of: ShardedSide) -> Floats:
+    """What each block of features adds to the vector of a newcomer who lacks it.
+
+    Nothing, where enough rated entities lack it to have shown what that means. Otherwise the
+    block holds an arbitrary part of the overall level, and its average must stand in.
+    """
+    fills, offset, shares = [], 0, np.sqrt(of.counts)
+    for block in features.blocks(side["plan"], of.attributes, of.counts):
+        has = block.holders(of.size)
+        totals = np.bincount(block.columns, block.values * shares[block.entities], block.width)
+        average = totals @ side["weights"][offset : offset + block.width] / max(shares @ has, 1)
+        fills.append(average / (1 + np.count_nonzero(shares[~has]) / _ENOUGH_LACKING))
+        offset += block.width
+    return np.array(fills, np.float32)
 
 
 def _block_means(side: State, of: ShardedSide) -> Floats:

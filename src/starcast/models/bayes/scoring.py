@@ -46,9 +46,14 @@ def unrated(side: State, attributes: Attributes, counts: Ints) -> Entities:
     """What the priors say of entities whose ratings, `counts` many, have not been seen."""
     blocks = list(features.blocks(side["plan"], attributes, counts))
     rows = features.matrix(blocks, attributes.size, by_entity=True)
-    classes = features.classes(attributes, counts)
+    classes = features.classes(
+        attributes, features.presumed_counts(side["plan"], attributes, counts)
+    )
+    vectors = sparse_product(rows.starts, rows.other, side["weights"], rows.rating)
+    for block, fill in zip(blocks, side["fills"], strict=True):
+        vectors[~block.holders(attributes.size)] += fill
     return Entities(
-        sparse_product(rows.starts, rows.other, side["weights"], rows.rating),
+        vectors,
         side["class_noise"][classes],
         side["class_variances"][classes],
         side["taste_variances"][classes],

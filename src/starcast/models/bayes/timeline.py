@@ -22,24 +22,24 @@ _MOST_MOODS = 32  # Per user, which keeps the state from growing with the rating
 _DAY_BITS = 23
 
 
-def lay_out(data: Sharded, periods: Floats, engine: Engine, moods: bool) -> State:
+def lay_out(data: Sharded, quantiles: Floats, engine: Engine, moods: bool) -> State:
     """When each user and item began, and which of a user's days get a mood."""
     users, items = (
         np.concatenate(engine.map(_spans, side.shards)) for side in (data.users, data.items)
     )
     days = engine.map(_busy_days, data.users.shards) if moods else [np.empty(0, np.int64)]
     return {
-        "periods": periods,
-        "end": float(np.fmax.reduce(items[:, 1])),
+        "periods": quantiles[np.linspace(0, 1000, PERIODS + 1).astype(int)[1:-1]],
+        "end": float(np.minimum(np.fmax.reduce(items[:, 1]), quantiles[-1])),
         "user_starts": users[:, 0].copy(),
         "item_starts": items[:, 0].copy(),
         "days": np.concatenate(days),
     }
 
 
-def extended(timeline: State, fresh: Pairs) -> State:
+def extended(timeline: State, fresh: Pairs, quantiles: Floats) -> State:
     """The timeline after more ratings, among which may be some of new users and items."""
-    more: State = {"end": float(np.fmax.reduce(fresh.time, initial=timeline["end"]))}
+    more: State = {"end": float(np.fmax.reduce(quantiles, initial=timeline["end"]))}
     for key, shard in (("user_starts", fresh.by_user), ("item_starts", fresh.by_item)):
         more[key] = starts = _spans(shard)[:, 0].copy()
         starts[: len(timeline[key])] = np.fmin(starts[: len(timeline[key])], timeline[key])
