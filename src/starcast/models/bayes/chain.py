@@ -128,8 +128,8 @@ class Chain:
             _solve_shard, rows, given, regressors.classes, _STEADINESS[name], *own
         )
         solved, noise = [part for part, _ in found], [part for _, part in found]
-        tables = [*zip(*((*part[:4], new.rescaling) for part, new in found), strict=True)]
-        drawn = Drawn(*self.engine.map(np.concatenate, tables))
+        tables = zip(*((*part[:4], new.rescaling) for part, new in found), strict=True)
+        drawn = Drawn(*map(np.concatenate, tables))
         priors.take_noise(side, noise)
         if name == "items":
             priors.level_noise(side, regressors, state["users"])
