@@ -23,7 +23,7 @@ from starcast.reporting import notice
 if TYPE_CHECKING:
     from starcast.predictor import Predictor
 
-_FILTERS = (roles.OPEN, roles.CATEGORIES, roles.LATITUDE, roles.LONGITUDE)
+_FILTERS = (roles.CATEGORIES, roles.LATITUDE, roles.LONGITUDE)
 REFIT_SHARE = 0.25  # Of the ratings that the model was fitted on.
 
 

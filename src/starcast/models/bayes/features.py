@@ -85,7 +85,9 @@ def blocks(plan: State, attributes: Attributes, counts: Ints) -> Iterator[Block]
         # The more ratings stand behind it, the more the offset counts; by how much is learned.
         slope = _between_knots(ELSEWHERE, np.log(count), _ELSEWHERE_KNOTS)
         yield slope._replace(values=slope.values * offset[slope.entities])
-        yield _between_knots(ELSEWHERE, offset * count / (count + 3), _OFFSET_KNOTS)
+        # The curve is pinned at no offset, so that a newcomer's unknown average reads as average.
+        curve = _between_knots(ELSEWHERE, offset * count / (count + 3), _OFFSET_KNOTS)
+        yield curve._replace(values=curve.values * (_OFFSET_KNOTS != 0)[curve.columns])
     for name, width in plan["groups"].items():
         tokens = attributes.groups[name]
         fitted = tokens.ids < width  # An update may have added labels, which have no weights.
