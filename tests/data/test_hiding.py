@@ -71,8 +71,8 @@ def test_a_replay_describes_its_pairs_alike_whatever_their_answers(city):
 
     shared, times = {}, Sharded.of(encode(city)[1]).time_quantiles(Engine(1))
     exact = dict.fromkeys(DECIMALS, 4)
-    first, second = map(last_replay, with_others_hidden(city, Holdout(times[900]), decimals=exact))
-    np.testing.assert_allclose(first.inputs, second.inputs, atol=1e-4)
+    first, second = map(last_replay, with_others_hidden(city, Holdout(times[890]), decimals=exact))
+    np.testing.assert_allclose(np.vstack(first.inputs), np.vstack(second.inputs), atol=1e-4)
     assert (np.abs(first.misses - second.misses) > 0.9).all()
 
 

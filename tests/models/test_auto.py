@@ -62,7 +62,7 @@ def test_it_is_kept_only_for_the_kind_of_pair_that_it_helps(signal, helps):
         inputs = rng.standard_normal((3000, 8), "f")
         inputs[:, 0] = ahead
         misses = rng.normal(size=3000) + signal * ahead * inputs[:, 6]
-        replays.append(Replay(inputs, misses, np.arange(3000), np.full(3000, ahead)))
+        replays.append(Replay([inputs], misses, np.arange(3000), np.full(3000, ahead)))
     learned = correction.train(replays, 0.1, Engine(), 0)
     assert (learned and learned["helps"].tolist()) == (helps and pytest.approx(helps, abs=0.05))
 
@@ -102,7 +102,7 @@ def test_it_leaves_alone_a_pair_that_lacks_what_every_replay_had():
     rng = np.random.default_rng(0)
     inputs = rng.standard_normal((4000, 8), "f")
     inputs[::3, 5] = MISSING
-    replay = Replay(inputs, inputs[:, 6] + 1.0, np.arange(4000), np.zeros(4000, bool))
+    replay = Replay([inputs], inputs[:, 6] + 1.0, np.arange(4000), np.zeros(4000, bool))
     asked = np.zeros((2, 8), np.float32)
     asked[0, 5] = asked[1, 7] = MISSING
     steps = correction.predict(correction.train([replay], 0.1, Engine(), 0), asked)

@@ -45,6 +45,7 @@ class Given(NamedTuple):
     moods: Floats = NO_FLOATS
     mood_variance: float = 0.0  # Positive where the entities own the moods, and redraw them.
     seed: int = -1  # Negative: no noise.
+    tallies: bool = False  # Whether to fill the sums that the cuts and the drifts are drawn from.
 
 
 class Own(NamedTuple):
@@ -87,8 +88,8 @@ def solve(rows: Rows, given: Given, own: Own) -> Solved:
         np.zeros(entities, np.float32),
         np.zeros((3, last_mood + 1 - first_mood), np.float32),
         first_mood,
-        np.zeros((2, len(given.drifts))),
-        np.zeros((3, len(given.cuts))),
+        np.zeros((2, len(given.drifts) * given.tallies)),
+        np.zeros((3, len(given.cuts) * given.tallies)),
     )
     longest = np.diff(rows.starts).max(initial=0)
     scratch = table(_BLOCK, width), table(width, width), np.empty((2, longest), np.float32)
@@ -111,13 +112,15 @@ def _latent_residual(
     below_low, density_low = below(low)
     below_high, density_high = below(high)
     mass = max(below_high - below_low, 1e-14)
-    down, up = density_low / mass * sharpness, density_high / mass * sharpness
-    cut_sums[0, level] -= down
-    cut_sums[0, level + 1] += up
-    cut_sums[1, level] += down * down
-    cut_sums[1, level + 1] += up * up
-    cut_sums[2, level] -= down * up
-    found = quantile(below_low + chance * mass) if chance >= 0 else (down - up) / sharpness
+    if cut_sums.size:
+        down, up = density_low / mass * sharpness, density_high / mass * sharpness
+        cut_sums[0, level] -= down
+        cut_sums[0, level + 1] += up
+        cut_sums[1, level] += down * down
+        cut_sums[1, level + 1] += up * up
+        cut_sums[2, level] -= down * up
+    tilt = density_low - density_high
+    found = quantile(below_low + chance * mass) if chance >= 0 else tilt / mass
     return min(max(found, low), high) / sharpness
 
 
@@ -147,7 +150,7 @@ def _residuals(
                 level, predicted, sharp, given.cuts, chance, solved.cut_sums
             )
         found[0, place], found[1, place] = residual, sharp
-        if len(rows.drift):
+        if solved.drift_sums.size:
             cell, precision = np.uint32(rows.drift[row]), sharp * sharp
             solved.drift_sums[0, cell] += precision
             solved.drift_sums[1, cell] += precision * residual

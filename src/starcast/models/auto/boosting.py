@@ -18,7 +18,7 @@ _SETTINGS = {
     "lambda_l2": 50,
     "feature_fraction": 0.4,
     "max_bin": 31,
-    "bin_construct_sample_cnt": 20_000,
+    "bin_construct_sample_cnt": 8000,
     "use_missing": False,
     "deterministic": True,
     "force_col_wise": True,

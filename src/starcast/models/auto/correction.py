@@ -8,8 +8,8 @@ from starcast.kernels.standard import MISSING
 from starcast.models.auto import boosting, ridge
 from starcast.models.auto.replays import Replay
 
-_PROBE_RATE, _PROBE_ROUNDS = 0.25, 24
-_FURTHER = 1.2  # With all the rows and a slower rate, boosting can go on for longer.
+_PROBE_RATE, _PROBE_ROUNDS = 0.3, 16
+_FURTHER = 1.3  # With all the rows and a slower rate, boosting can go on for longer.
 _LEAST_TO_JUDGE = 100  # Validation rows.
 _SELDOM = 0.001
 _ERRORS = 1.7  # Standard errors of gain that the best of the rounds may show by chance.
@@ -22,7 +22,8 @@ def train(replays: list[Replay], rate: float, engine: Engine, seed: int) -> Stat
     where the correction helps, and how far to boost. `replays` is emptied, to save memory.
     """
     latest = len(replays[-1].ahead) * (sum(replay.ahead[0] for replay in replays) > 1)
-    inputs, misses, users, ahead = map(np.concatenate, zip(*replays, strict=True))
+    inputs = np.concatenate([batch for replay in replays for batch in replay.inputs])
+    misses, users, ahead = map(np.concatenate, zip(*(r[1:] for r in replays), strict=True))
     replays.clear()
     held = (~ahead & (users % 4 == 0)) | (np.arange(len(ahead)) >= len(ahead) - latest)
     if min(held.sum(), (~held).sum()) < _LEAST_TO_JUDGE:

@@ -24,7 +24,7 @@ _LEAST_RATINGS = 1000  # With fewer, no validation could show that a correction 
 _REACH = 0.9  # Of the way to the scale's end: a mean at the very end leaves no chance elsewhere.
 _TILT_STEPS = 12
 _FOLDED = 400_000  # Small data sets are folded more often, up to this many ratings in all.
-_RATE = 0.08
+_RATE = 0.13
 
 
 @dataclass(frozen=True)
@@ -43,8 +43,8 @@ class Auto(Bayes):
         # Dated, sparse data is asked about the future, so folds matter less there.
         needs_folds = data.is_dense or not len(chain.times)
         folds = int(np.clip(round(_FOLDED / len(data)), 1, 5)) if needs_folds else 1
-        rows = list(replays(data, chain, folds, max(sweeps // 5, 3), engine))
-        rate = np.clip(_RATE / self.effort, _RATE / 4, 3 * _RATE)
+        rows = list(replays(data, chain, folds, max(sweeps // 6, 3), engine))
+        rate = np.clip(_RATE / self.effort, _RATE / 4, 2 * _RATE)
         learned = correction.train(rows, float(rate), engine, seed) if rows else None
         posterior = chain.run(data, "Sampling", sweeps // 10, sweeps - sweeps // 10)
         if learned:

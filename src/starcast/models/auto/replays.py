@@ -18,15 +18,15 @@ from starcast.models.bayes.chain import Chain
 from starcast.models.bayes.model import in_batches
 from starcast.models.bayes.scoring import Latent
 
-_CUTS = 6
-_WINDOW = 0.1  # The share of the ratings that a replay asks for.
+_CUTS = 5
+_WINDOW = 0.11  # The share of the ratings that a replay asks for.
 _NEWCOMERS = 0.01  # The share of users, and of items, that a fold hides whole.
-_DRAWS = 10  # Per cut. Forty validate no better.
+_DRAWS = 8  # Per cut. Forty validate hardly better.
 _MOST_ROWS = 100_000  # Per replay.
 
 
 class Replay(NamedTuple):
-    inputs: Floats
+    inputs: list[Floats]  # In batches: they are large, so they are joined only once.
     misses: Floats  # The rating less what `bayes` predicts.
     users: Ints
     ahead: Bools
@@ -40,13 +40,12 @@ def replays(
     No replay's chain has seen a rating that it hides: a fold starts afresh, and a cut starts from
     the one before it, which saves it the burn-in.
     """
-    window = _WINDOW if folds > 1 else 2 * _WINDOW
     for fold in range(folds):
         chain.forget()
         whole = (fold * _NEWCOMERS, (fold + 1) * _NEWCOMERS)
-        pairs = fold * window, (fold + 1) * window
+        pairs = fold * _WINDOW, (fold + 1) * _WINDOW
         holdout = Holdout(pairs=pairs, users=whole, items=whole, seed=chain.seed + 1)
-        yield from _replay(data, holdout, window, chain, sweeps // 3, sweeps, engine)
+        yield from _replay(data, holdout, chain, max(sweeps // 3, 6), sweeps, engine)
     if not len(chain.times):
         return
     marks = np.round(1000 * (1 - _WINDOW * np.arange(_CUTS, 0, -1))).astype(int)
@@ -55,11 +54,13 @@ def replays(
         if number == 0:
             chain.forget()
         holdout = hiding.by_time(data, engine, since, until)
-        burn_in = 4 if number else 12
-        yield from _replay(data, holdout, _WINDOW, chain, burn_in, _DRAWS, engine)
+        burn_in = 2 if number else 10
+        yield from _replay(data, holdout, chain, burn_in, _DRAWS, engine)
 
 
-def describe(posterior: State, known: State, pairs: Pairs, engine: Engine) -> list[Floats]:
+def describe(
+    posterior: State, known: State, pairs: Pairs, engine: Engine
+) -> tuple[list[Floats], Floats]:
     """The inputs of the pairs, and what `bayes` predicts for them."""
     describer = inputs.Describer.of(known, pairs)
 
@@ -67,21 +68,20 @@ def describe(posterior: State, known: State, pairs: Pairs, engine: Engine) -> li
         stars = link.expected(posterior["link"], batch.scale, latent.mean, latent.deviation)
         return describer.inputs(batch, latent, stars), stars
 
-    batches = in_batches(rows, posterior, pairs, engine)
-    return [np.concatenate(column) for column in zip(*batches, strict=True)]
+    batches, stars = zip(*in_batches(rows, posterior, pairs, engine), strict=True)
+    return list(batches), np.concatenate(stars)
 
 
 def _replay(
     data: Sharded,
     holdout: Holdout,
-    asked: float,
     chain: Chain,
     burn_in: int,
     draws: int,
     engine: Engine,
 ) -> Iterator[Replay]:
     train, test, answers = hiding.hide_shards(
-        data, holdout, engine, _MOST_ROWS / (asked * len(data))
+        data, holdout, engine, _MOST_ROWS / (_WINDOW * len(data))
     )
     if len(train) and len(test):
         posterior = chain.run(train, "Replaying the past", burn_in, draws)

@@ -26,11 +26,13 @@ def fit(inputs: Floats, residuals: Floats, held: Bools, engine: Engine) -> tuple
     units = {"centers": centers.astype(np.float32), "sharpness": sharpness.astype(np.float32)}
 
     def gram(rows: Floats) -> Floats:
-        total = np.zeros(((1 + GATES) * inputs.shape[1] + 2,) * 2)
+        width = (1 + GATES) * inputs.shape[1] + 2
+        total, room = np.zeros((width, width)), np.ones((_CHUNK, width), np.float32)
         for chunk in np.array_split(rows, 1 + len(rows) // _CHUNK):
-            found, gates = _in_units(units, inputs[chunk])
-            terms = (gates[:, :, None] * found[:, None, :]).reshape(len(chunk), -1)
-            terms = np.column_stack([terms, gates[:, 0], residuals[chunk].astype(np.float32)])
+            (found, gates), terms = _in_units(units, inputs[chunk]), room[: len(chunk)]
+            for gate, products in enumerate(np.hsplit(terms[:, :-2], 1 + GATES)):
+                np.multiply(found, gates[:, gate, None], out=products)
+            terms[:, -1] = residuals[chunk]  # After the column of ones.
             total += terms.T @ terms
         return total
 

@@ -14,7 +14,7 @@ import numpy as np
 
 from starcast.arrays import Floats, Ints, State
 from starcast.data.scale import Scale
-from starcast.data.sharded import SIDES, Sharded
+from starcast.data.sharded import SIDES, Sharded, ShardedSide
 from starcast.data.shards import Shard
 from starcast.engines import Engine
 from starcast.kernels.noise import Noise, redrawn_noise
@@ -62,13 +62,11 @@ class Chain:
         """Sample on `data`, and return the compact posterior."""
         state, dates = self.state, self._lay_out_time(data)
         embeddings = who_rated_what(data, self.parts.embedding, self.engine, self.seed)
-        regressors, rows = {}, {}
-        for name, embedding in zip(SIDES, embeddings, strict=True):
-            side = getattr(data, name)
-            regressors[name] = self._prepare_side(name, side, embedding)
-            rows[name] = self.engine.keep(
-                rows_of, side.shards, name == "users", data.scale, self.link, dates, self.parts
-            )
+        sides = list(zip(SIDES, (data.users, data.items), embeddings, strict=True))
+        for_users, for_items = self.engine.map(lambda side: self._prepare_side(*side), sides)
+        layout = data.scale, self.link, dates, self.parts
+        by_user = self.engine.keep(rows_of, data.users.shards, True, *layout)
+        by_item = self.engine.keep(rows_of, data.items.shards, False, *layout)
         state.setdefault("cuts", self.link["cuts"])
         state.setdefault("mood_variance", _MOOD_VARIANCE)
         timed = bool(dates) and self.parts.time_effects
@@ -77,19 +75,19 @@ class Chain:
         state["mood_means"] = state["moods"]
         state["sums"] = posterior.start(data, self.parts.rank, draws)
         for step in self.engine.steps(label, burn_in + draws, state):
-            self._half_sweep("items", "users", rows["items"], regressors["items"])
-            self._half_sweep("users", "items", rows["users"], regressors["users"])
+            self._half_sweep("items", "users", by_item, for_items)
+            self._half_sweep("users", "items", by_user, for_users)
             if step >= burn_in:
                 posterior.add(state["sums"], state, self.size)
             state["sweep"] += 1
-        return posterior.finish(state.pop("sums"), data, self.plans, self.link, dates)
+        return posterior.finish(state.pop("sums"), data, self.plans, self.link, dates, self.engine)
 
     def _lay_out_time(self, data: Sharded) -> State:
         if not len(self.times):
             return {}
         return timeline.lay_out(data, self.times, self.engine, self.parts.time_effects)
 
-    def _prepare_side(self, name: str, side: Any, embedding: Floats) -> Regressors:
+    def _prepare_side(self, name: str, side: ShardedSide, embedding: Floats) -> Regressors:
         blocks = [
             *features.blocks(self.plans[name], side.attributes, side.counts),
             *features.embedding_blocks(embedding, side.counts),
@@ -122,6 +120,7 @@ class Chain:
             state["moods"],
             float(state["mood_variance"]) * draws_moods,
             int(rng.integers(2**62)),
+            tallies=name == "items",
         )
         own = itemgetter("vectors", "priors", "variances", "precisions", "class_precisions")(side)
         found = self.engine.map(

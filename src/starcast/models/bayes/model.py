@@ -52,7 +52,7 @@ class Bayes(PosteriorModel):
             else self.who_rated_what
         )
         parts = Parts(rank, (seen, seen), self.ordinal, self.time_effects)
-        return parts, max(4, round(self.effort * (300 if is_dense else 80)))
+        return parts, max(4, round(self.effort * (250 if is_dense else 48)))
 
     def fit_shards(self, train: Sharded, engine: Engine, seed: int) -> State:
         parts, sweeps = self.plan(train)

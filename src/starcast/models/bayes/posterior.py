@@ -10,6 +10,7 @@ import numpy as np
 
 from starcast.arrays import Floats, Ints, State
 from starcast.data.sharded import SIDES, Sharded, ShardedSide
+from starcast.engines import Engine
 from starcast.kernels.lanes import padded, table
 from starcast.models.bayes import features
 from starcast.models.bayes.scoring import unrated
@@ -47,13 +48,16 @@ def add(sums: State, chain: State, size: int) -> None:
         _close_run(sums, chain, size)
 
 
-def finish(sums: State, data: Sharded, plans: State, link: State, dates: State) -> State:
+def finish(
+    sums: State, data: Sharded, plans: State, link: State, dates: State, engine: Engine
+) -> State:
     draws = sums["draws"]
     cuts, drifts, moods = ((sums[key] / draws).astype(np.float32) for key in _AVERAGED)
     fitted: State = {"link": link | {"cuts": cuts}, "size": 2 + sums["users"]["stack"].shape[1]}
     fitted["timeline"] = dates and dates | {"drifts": drifts, "moods": moods}
-    for name in SIDES:
-        fitted[name] = _finish_side(sums[name], draws, getattr(data, name), plans[name])
+    fitted["users"], fitted["items"] = engine.map(
+        lambda name: _finish_side(sums[name], draws, getattr(data, name), plans[name]), SIDES
+    )
     fitted["items"]["block_means"] = _block_means(fitted["items"], data.items)
     for name, other in zip(SIDES, SIDES[::-1], strict=True):
         fitted[name] |= _for_folding(fitted[name], sums[name], fitted[other], sums[other]["counts"])
