@@ -21,7 +21,7 @@ MYFM = {
 }
 HEADER = ["Data", "RMSE", "myFM", "Surprise", "Seconds", "myFM's", "Ratio", "Peak MB", "File MB"]
 PAGE = Path(__file__).parents[1] / "docs" / "benchmarks.md"
-LONG_RUN = 20  # Seconds, beyond which noise matters too little to repeat a run.
+LONG_RUN = 120  # Seconds, beyond which noise matters too little to repeat a run.
 
 
 def two_commands(bench, folder):
@@ -35,18 +35,21 @@ def two_commands(bench, folder):
 
 
 def row(name, args, folder):
-    bench = args.sets / "bench" / name
-    runs = [two_commands(bench, folder)]
-    runs += [two_commands(bench, folder) for _ in range(2 * (runs[0][1] < LONG_RUN))]
-    error, seconds, memory, size = map(statistics.median, zip(*runs, strict=True))
-    theirs = ["", "", "", ""]
-    if args.peers:
-        myfm_error, myfm = peer(args, bench, *MYFM[name].split())
-        baseline, _ = peer(args, bench, "surprise-baseline")
-        ratio = f"{myfm.seconds / seconds:.1f}x"
-        theirs = [f"{myfm_error:.4f}", f"{baseline:.4f}", f"{myfm.seconds:.1f}", ratio]
+    """Medians of three rounds, in which the two take turns; one round if that is long."""
+    bench, ours, theirs = args.sets / "bench" / name, [], []
+    while len(ours) < 3 and not (theirs and theirs[0][1] > LONG_RUN):
+        ours.append(two_commands(bench, folder))
+        if args.peers:
+            error, ran = peer(args, bench, *MYFM[name].split())
+            theirs.append((error, ran.seconds))
+    error, seconds, memory, size = map(statistics.median, zip(*ours, strict=True))
+    errors = times = "", ""
+    if theirs:
+        myfm_error, myfm_seconds = map(statistics.median, zip(*theirs, strict=True))
+        errors = f"{myfm_error:.4f}", f"{peer(args, bench, 'surprise-baseline')[0]:.4f}"
+        times = f"{myfm_seconds:.1f}", f"{myfm_seconds / seconds:.1f}x"
     sizes = f"{memory:.0f}", f"{size:.1f}"
-    return [f"`{name}`", f"**{error:.4f}**", *theirs[:2], f"{seconds:.1f}", *theirs[2:], *sizes]
+    return [f"`{name}`", f"**{error:.4f}**", *errors, f"{seconds:.1f}", *times, *sizes]
 
 
 def main():
