@@ -86,11 +86,11 @@ def test_a_stopped_fit_resumes(cluster, town, threaded, tmp_path, monkeypatch, c
     monkeypatch.setattr(checkpoints, "INTERVAL", 0)
     monkeypatch.setattr(checkpoints, "WORK_PER_SAVE", 0)
     whole, options = threaded(MODELS[2]), {"seed": 5, "checkpoints": tmp_path / "kept"}
-    at_step(monkeypatch, 7, sys.exit)
+    at_step(monkeypatch, 3, sys.exit)
     with pytest.raises(SystemExit):
         starcast.fit(town, MODELS[2], ray=cluster.address, **options)
     resumed = starcast.fit(town, MODELS[2], ray=cluster.address, **options)
-    assert "resuming after step 7" in caplog.text
+    assert "resuming after step 3" in caplog.text
     assert_same_file(resumed, whole, tmp_path)
 
 

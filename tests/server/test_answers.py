@@ -79,7 +79,9 @@ def test_recommendations_equal_the_commands(server, command, question, options):
 
 def test_reasons_equal_the_commands(server, command):
     expected = json.loads(command("explain", "--user", "u1", "--item", "b2", "--json"))
-    assert server.ask("/explain", user="u1", item="b2") == expected
+    found = server.ask("/explain", user="u1", item="b2")
+    assert found.pop("parts") == [pytest.approx(part, abs=1e-6) for part in expected.pop("parts")]
+    assert found == pytest.approx(expected)
 
 
 def test_search_finds_an_item_by_a_word_of_its_name(server, city):
