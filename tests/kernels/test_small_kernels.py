@@ -77,7 +77,7 @@ def test_history_is_weighed_by_likeness():
     weigh_history(
         np.array([0]), np.array([2]), np.array([0], np.int32), np.array([10.0]), keys[:1],
         points[:1], np.array([3], "f"), *past, keys, points, np.array([0, 0.5, 0], "f"),
-        np.zeros(8, "f"), sums,
+        sums,
     )  # fmt: skip
     likeness = np.array([0, 1, 1 / 9, 0.6**4, 1 / 5, 1 / 61, 1 / 2, 720 / 721])
     np.testing.assert_allclose(sums[0], [*likeness, *(1.5 * likeness)], atol=1e-6)

@@ -6,8 +6,10 @@ import numpy as np
 
 from starcast.arrays import Floats, Ints
 from starcast.kernels.compiling import helper, kernel
-from starcast.kernels.lanes import LANES, load, spread, store, total
+from starcast.kernels.lanes import LANES, load, total
 
+_ITEM, _CHAIN, _KIND, _TASTE, _PLACE, _TIME = range(6)
+_SPANS = (1 / 1440, 1 / 24, 30.0)  # A minute, an hour and a month take a lane each.
 _MOST_READ = 512  # Of a longer history, evenly spaced ratings stand for the rest.
 
 
@@ -18,6 +20,12 @@ def _count_bits(bits: np.uint64) -> Any:
     bits = (bits & pairs) + ((bits >> np.uint64(2)) & pairs)
     bits = (bits + (bits >> np.uint64(4))) & np.uint64(0x0F0F0F0F0F0F0F0F)
     return np.float32(np.int64((bits * np.uint64(0x0101010101010101)) >> np.uint64(56)))
+
+
+@helper
+def _add(sums: Floats, respect: int, weight: float, residual: float) -> None:
+    sums[respect] += np.float32(weight)
+    sums[LANES + respect] += np.float32(weight) * residual
 
 
 @kernel
@@ -35,7 +43,6 @@ def weigh_history(
     keys: Ints,
     points: Floats,
     levels: Floats,
-    likeness: Floats,
     sums: Floats,
 ) -> None:
     """Add each respect's total weight, then its weighted residual, to each pair's row of `sums`.
@@ -48,23 +55,30 @@ def weigh_history(
     rating less the item's `levels` and the user's `usual` residual.
     """
     for pair in range(len(begins)):
-        weights, residuals = load(sums, pair * 2 * LANES), load(sums, (pair * 2 + 1) * LANES)
         taste, place = load(own_points, pair * 2 * LANES), load(own_points, (pair * 2 + 1) * LANES)
-        for row in range(begins[pair], ends[pair], 1 + (ends[pair] - begins[pair]) // _MOST_READ):
-            other = past_item[row]
-            kinds = own_keys[pair, 1], keys[other, 1]
-            shared = _count_bits(kinds[0] & kinds[1]) / max(_count_bits(kinds[0] | kinds[1]), 1)
-            alike = max(total(taste * load(points, other * 2 * LANES)), 0)
-            apart = place - load(points, (other * 2 + 1) * LANES)
-            distance, days = total(apart * apart), abs(time[pair] - past_time[row])
-            likeness[0] = other == item[pair]
-            likeness[1] = own_keys[pair, 0] != 0 and own_keys[pair, 0] == keys[other, 0]
-            likeness[2], likeness[3] = shared * shared, alike**4
-            likeness[4] = 1 / (1 + distance) if distance >= 0 else 0
-            for lane, span in enumerate((1 / 1440, 1 / 24, 30.0)):
-                likeness[5 + lane] = span / (span + days) if days >= 0 else 0
-            weight = load(likeness, 0)
-            weights += weight
-            residuals += weight * spread(past_rating[row] - levels[other] - usual[pair])
-        store(sums, pair * 2 * LANES, weights)
-        store(sums, (pair * 2 + 1) * LANES, residuals)
+        is_placed, is_dated, found = total(place * place) >= 0, not np.isnan(time[pair]), sums[pair]
+        chain, kinds = own_keys[pair, 0], own_keys[pair, 1]
+        for at in range(begins[pair], ends[pair], 1 + (ends[pair] - begins[pair]) // _MOST_READ):
+            row = np.uint64(at)
+            other = np.uint32(past_item[row])
+            residual, point = (
+                past_rating[row] - levels[other] - usual[pair],
+                np.int64(other) * 2 * LANES,
+            )
+            if other == item[pair]:
+                _add(found, _ITEM, 1, residual)
+            if chain != 0 and chain == keys[other, 0]:
+                _add(found, _CHAIN, 1, residual)
+            either = max(_count_bits(kinds | keys[other, 1]), np.float32(1))
+            shared = _count_bits(kinds & keys[other, 1]) / either
+            _add(found, _KIND, shared * shared, residual)
+            alike = max(total(taste * load(points, point)), np.float32(0))
+            _add(found, _TASTE, alike * alike * (alike * alike), residual)
+            if is_placed:
+                apart = place - load(points, point + LANES)
+                distance = total(apart * apart)
+                _add(found, _PLACE, 1 / (1 + distance) if distance >= 0 else 0.0, residual)
+            if is_dated and not np.isnan(past_time[row]):
+                days = abs(time[pair] - past_time[row])
+                for lane in range(len(_SPANS)):
+                    _add(found, _TIME + lane, _SPANS[lane] / (_SPANS[lane] + days), residual)

@@ -116,7 +116,7 @@ class Describer:
             pairs.items.take(known["keys"], new_keys),
             pairs.items.take(known["points"], new_points),
             usual, past.other, past.rating, past.time,
-            known["keys"], known["points"], known["item_levels"][0], np.zeros(LANES, "f"), sums,
+            known["keys"], known["points"], known["item_levels"][0], sums,
         )  # fmt: skip
         weights = np.ascontiguousarray(sums[:, :LANES])
         return np.log1p(weights), sums[:, LANES:] / (weights + 1)
