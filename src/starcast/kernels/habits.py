@@ -23,7 +23,7 @@ def _count_bits(bits: np.uint64) -> Any:
 
 
 @helper
-def _add(sums: Floats, respect: int, weight: float, residual: float) -> None:
+def _add(sums: Floats, respect: int, weight: Any, residual: float) -> None:
     sums[respect] += np.float32(weight)
     sums[LANES + respect] += np.float32(weight) * residual
 
@@ -61,10 +61,8 @@ def weigh_history(
         for at in range(begins[pair], ends[pair], 1 + (ends[pair] - begins[pair]) // _MOST_READ):
             row = np.uint64(at)
             other = np.uint32(past_item[row])
-            residual, point = (
-                past_rating[row] - levels[other] - usual[pair],
-                np.int64(other) * 2 * LANES,
-            )
+            residual = past_rating[row] - levels[other] - usual[pair]
+            point = np.int64(other) * 2 * LANES
             if other == item[pair]:
                 _add(found, _ITEM, 1, residual)
             if chain != 0 and chain == keys[other, 0]:
