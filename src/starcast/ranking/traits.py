@@ -15,8 +15,7 @@ _DAMPING = 0.35  # Busy users and items would otherwise take every axis.
 def learn_traits(data: Sharded, engine: Engine, seed: int) -> State:
     from starcast.models.embedding import singular_vectors
 
-    entities = np.count_nonzero(data.users.counts) + np.count_nonzero(data.items.counts)
-    rank = _DENSE_RANK if len(data) >= _DENSE_FROM * entities else _RANK
+    rank = _DENSE_RANK if data.density >= _DENSE_FROM else _RANK
     users, items = singular_vectors(
         data.users, data.items, _scales(data), rank, engine, seed, _PASSES
     )

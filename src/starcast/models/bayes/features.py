@@ -95,6 +95,16 @@ def blocks(plan: State, attributes: Attributes, counts: Ints) -> Iterator[Block]
         yield Block(name, width, owners, tokens.ids[fitted], np.bincount(owners)[owners] ** -0.5)
 
 
+def weighted_blocks(
+    side: State, attributes: Attributes, counts: Ints
+) -> Iterator[tuple[Block, Floats]]:
+    """Each block with its rows of a fitted side's weights."""
+    offset = 0
+    for block in blocks(side["plan"], attributes, counts):
+        yield block, side["weights"][offset : offset + block.width]
+        offset += block.width
+
+
 def embedding_blocks(embedding: Floats, counts: Ints) -> Iterator[Block]:
     """Bands of who-rated-what. They are centred, so that an entity with no ratings is average."""
     rated, start = np.flatnonzero(counts), 0

@@ -53,13 +53,13 @@ def _item_attributes(items: State, side: Side) -> list[Part]:
     )
     attributes = source.take(np.array([row]))
     values: dict[str, float] = {}
-    offset = 0
-    blocks = features.blocks(items["plan"], attributes, side.take(side.counts))
+    blocks = features.weighted_blocks(items, attributes, side.take(side.counts))
     is_new = not side.take(side.counts)[0]
-    for block, average, fill in zip(blocks, items["block_means"], items["fills"], strict=True):
-        value = block.values @ items["weights"][offset + block.columns, 0] - average
+    for (block, weights), average, fill in zip(
+        blocks, items["block_means"], items["fills"], strict=True
+    ):
+        value = block.values @ weights[block.columns, 0] - average
         value += fill[0] * (is_new and not len(block.values))
-        offset += block.width
         if block.name != features.BASE:
             values[_label(block.name)] = values.get(_label(block.name), 0) + value
 

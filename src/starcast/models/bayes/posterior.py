@@ -145,23 +145,21 @@ def _fills(side: State, of: ShardedSide) -> Floats:
     Nothing, where enough rated entities lack it to have shown what that means. Otherwise the
     block holds an arbitrary part of the overall level, and its average must stand in.
     """
-    fills, offset, shares = [], 0, np.sqrt(of.counts)
-    for block in features.blocks(side["plan"], of.attributes, of.counts):
+    fills, shares = [], np.sqrt(of.counts)
+    for block, weights in features.weighted_blocks(side, of.attributes, of.counts):
         has = block.holders(of.size)
         totals = np.bincount(block.columns, block.values * shares[block.entities], block.width)
-        average = totals @ side["weights"][offset : offset + block.width] / max(shares @ has, 1)
+        average = totals @ weights / max(shares @ has, 1)
         fills.append(average / (1 + np.count_nonzero(shares[~has]) / _ENOUGH_LACKING))
-        offset += block.width
     return np.array(fills, np.float32)
 
 
 def _block_means(side: State, of: ShardedSide) -> Floats:
     """What each block of features adds to the effect, on average over the ratings."""
-    means, offset = [], 0
-    for block in features.blocks(side["plan"], of.attributes, of.counts):
-        effects = block.values * side["weights"][offset + block.columns, 0]
+    means = []
+    for block, weights in features.weighted_blocks(side, of.attributes, of.counts):
+        effects = block.values * weights[block.columns, 0]
         means.append(effects @ of.counts[block.entities] / of.counts.sum())
-        offset += block.width
     return np.array(means)
 
 
