@@ -149,7 +149,7 @@ def _fills(side: State, of: ShardedSide) -> Floats:
     for block, weights in features.weighted_blocks(side, of.attributes, of.counts):
         has = block.holders(of.size)
         totals = np.bincount(block.columns, block.values * shares[block.entities], block.width)
-        average = totals @ weights / max(shares @ has, 1)
+        average = totals @ weights / max(float(shares @ has), 1)
         fills.append(average / (1 + np.count_nonzero(shares[~has]) / _ENOUGH_LACKING))
     return np.array(fills, np.float32)
 
